@@ -1,0 +1,54 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// environment maps variables to values. An empty value counts as unset.
+type environment map[string]string
+
+func parseEnviron(environ []string) environment {
+	env := environment{}
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	return env
+}
+
+func (c *Config) applyEnvironment(env environment) (err error) {
+	c.Data = cmp.Or(env["TRILHA_DATA"], c.Data)
+	c.TLSCert = cmp.Or(env["TRILHA_TLS_CERT"], c.TLSCert)
+	c.TLSKey = cmp.Or(env["TRILHA_TLS_KEY"], c.TLSKey)
+
+	if addr := env["TRILHA_LISTEN"]; addr != "" {
+		if err := CheckListen(addr); err != nil {
+			return fmt.Errorf("TRILHA_LISTEN: %w", err)
+		}
+		c.Listen = addr
+	}
+	if name := env["TRILHA_TIME_ZONE"]; name != "" {
+		if c.TimeZone, err = loadZone(name); err != nil {
+			return fmt.Errorf("TRILHA_TIME_ZONE: %w", err)
+		}
+	}
+	if value := env["TRILHA_BEHIND_TLS_PROXY"]; value != "" {
+		if c.BehindTLSProxy, err = strconv.ParseBool(value); err != nil {
+			return fmt.Errorf("TRILHA_BEHIND_TLS_PROXY: %q is neither true nor false", value)
+		}
+	}
+	if list := env["TRILHA_CONFIDENTIAL_ACTIONS"]; list != "" {
+		c.Confidential = nil
+		for pattern := range strings.SplitSeq(list, ",") {
+			pattern = strings.TrimSpace(pattern)
+			if err := checkPattern(pattern); err != nil {
+				return fmt.Errorf("TRILHA_CONFIDENTIAL_ACTIONS: %w", err)
+			}
+			c.Confidential = append(c.Confidential, pattern)
+		}
+	}
+	return nil
+}
