@@ -1,0 +1,3 @@
+module github.com/trilha-audit/trilha/bench
+
+go 1.27
