@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A request is rendered before the clock starts: the load generator shares the
+// machine with the server, so it does as little as it can.
+type request struct {
+	head, body []byte
+	events     int
+}
+
+func (s *server) head(methodAndPath, headers string) []byte {
+	return fmt.Appendf(nil, "%s HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\n%s\r\n", methodAndPath, s.addr, s.token, headers)
+}
+
+// A load is requests sent in order by clients, each of which waits for one answer
+// before it sends again.
+type load struct {
+	requests []request
+	clients  int
+	limit    time.Duration // stop after this long; 0 for no limit
+	repeat   bool          // start over when the requests run out
+}
+
+// A tally is what a server answered with 200.
+type tally struct {
+	events, bytes int64
+	elapsed       time.Duration
+}
+
+// send fails on the first answer that is not 200.
+func (l load) send(ctx context.Context, addr string) (tally, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	clients := make([]*client, l.clients)
+	for i := range clients {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+		if err != nil {
+			return tally{}, err
+		}
+		defer conn.Close()
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		clients[i] = &client{conn: conn, answers: bufio.NewReaderSize(conn, 64<<10)}
+	}
+
+	var next, events, bytes atomic.Int64
+	began := time.Now()
+	for _, c := range clients {
+		group.Go(func() error {
+			for {
+				i := int(next.Add(1) - 1)
+				if i >= len(l.requests) && !l.repeat {
+					return nil
+				}
+				r := l.requests[i%len(l.requests)]
+				if err := c.exchange(r); err != nil {
+					return fmt.Errorf("request %d: %w", i, err)
+				}
+				events.Add(int64(r.events))
+				bytes.Add(int64(len(r.body)))
+				if l.limit > 0 && time.Since(began) >= l.limit {
+					return nil
+				}
+			}
+		})
+	}
+	err := group.Wait()
+	return tally{events.Load(), bytes.Load(), time.Since(began)}, err
+}
+
+type client struct {
+	conn    net.Conn
+	answers *bufio.Reader
+}
+
+func (c *client) exchange(r request) error {
+	if _, err := (&net.Buffers{r.head, r.body}).WriteTo(c.conn); err != nil {
+		return err
+	}
+	resp, err := http.ReadResponse(c.answers, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if err := requireOK(resp); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, resp.Body)
+	return err
+}
+
+func requireOK(resp *http.Response) error {
+	if resp.StatusCode == http.StatusOK {
+		return nil
+	}
+	detail, _ := io.ReadAll(io.LimitReader(resp.Body, 1000)) // The status alone is enough to fail.
+	return fmt.Errorf("answered %s: %s", resp.Status, detail)
+}
