@@ -1,0 +1,225 @@
+// Package index finds records by term and orders them by time. It knows
+// nothing of events, and can always be rebuilt from the log.
+//
+// The log is cut into segments of consecutive records. The newest are held in
+// memory. An older one is stored in a single sorted write, as one list of
+// offsets for each term, so a record costs no storage write of its own.
+package index
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+)
+
+// A Store keeps one trail's index as sorted keys. It is safe for concurrent use.
+type Store interface {
+	// Ingest durably adds all of the pairs or none. Their keys ascend, and
+	// each is valid only until the next is yielded.
+	Ingest(ctx context.Context, pairs iter.Seq2[[]byte, []byte]) error
+	// Cursor reads everything ingested before the call.
+	Cursor(ctx context.Context) (Cursor, error)
+}
+
+// A Cursor walks a Store. Its moves report whether they landed on a pair, which
+// is valid until the next move. A move that fails lands nowhere, and Close
+// returns the failure.
+type Cursor interface {
+	SeekGE(key []byte) bool
+	SeekLT(key []byte) bool
+	// SeekGroup is SeekGE among the keys that differ from key only in their
+	// last SuffixSize bytes. It is cheap when there are none.
+	SeekGroup(key []byte) bool
+	Next() bool
+	Key() []byte
+	Value() []byte
+	Close() error
+}
+
+// ErrDamaged means that the stored index cannot be what the log gave.
+var ErrDamaged = errors.New("the search index is damaged")
+
+// A Term is a field's number followed by a hash of a value. Two values may
+// share a term, so a hit is a candidate, to be checked against its record.
+type Term uint64
+
+// NewTerm returns the term for a value. The hash is cryptographic so that a
+// caller cannot cheaply pick a value that shares another's term.
+func NewTerm(field uint8, value string) Term {
+	sum := sha256.Sum256([]byte(value))
+	return Term(uint64(field)<<56 | binary.BigEndian.Uint64(sum[:])>>8)
+}
+
+// A Doc is what the index knows of one record. Times are Unix nanoseconds.
+type Doc struct {
+	Terms []Term
+	// Label joins the vocabulary that Labels returns.
+	Label      string
+	Time       int64
+	RecordedAt int64
+}
+
+const (
+	// DefaultSegmentSize bounds what a start must re-read from the log.
+	DefaultSegmentSize = 16 << 10
+	// maxSegmentPostings bounds memory when records have thousands of terms.
+	maxSegmentPostings = 1 << 20
+	maxLabels          = 10_000
+)
+
+// An Index is safe for concurrent use, with one caller of Add at a time.
+type Index struct {
+	store       Store
+	segmentSize int
+	flushing    sync.Mutex
+
+	mu     sync.RWMutex
+	stored *catalog
+	// recent are the segments not yet stored. Only the last one grows.
+	recent []*segment
+	labels map[string]struct{}
+}
+
+// Open loads the list of stored segments. The caller then adds the records
+// from Size onwards. segmentSize is at most 65,536.
+func Open(ctx context.Context, store Store, segmentSize int) (*Index, error) {
+	x := &Index{store: store, segmentSize: segmentSize, labels: map[string]struct{}{}}
+	var zones []zone
+	var size int64
+	err := x.read(ctx, func(c Cursor) error {
+		for ok := c.SeekGE(zoneKey(0)); ok && c.Key()[0] == zoneSpace; ok = c.Next() {
+			z, labels, err := decodeZone(c.Key(), c.Value())
+			if err != nil || z.first != size || int(z.number) != len(zones) {
+				return fmt.Errorf("%w at record %d", ErrDamaged, size)
+			}
+			zones, size = append(zones, z), z.end()
+			for _, label := range labels {
+				x.labels[label] = struct{}{}
+			}
+		}
+		return nil
+	})
+	x.stored = newCatalog(zones)
+	x.recent = []*segment{newSegment(uint32(len(zones)), size)}
+	return x, err
+}
+
+func (x *Index) read(ctx context.Context, use func(Cursor) error) error {
+	cursor, err := x.store.Cursor(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(cursor), cursor.Close())
+}
+
+func (x *Index) growing() *segment { return x.recent[len(x.recent)-1] }
+
+// Size returns how many records are indexed.
+func (x *Index) Size() int64 {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.growing().end()
+}
+
+// Add indexes the next records, and returns how many full segments await Flush.
+func (x *Index) Add(docs ...Doc) (backlog int) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, doc := range docs {
+		s := x.growing()
+		s.add(doc, x.labels)
+		if s.count >= x.segmentSize || len(s.postings) >= maxSegmentPostings {
+			x.startSegment()
+		}
+	}
+	return len(x.recent) - 1
+}
+
+func (x *Index) startSegment() {
+	last := x.growing()
+	x.recent = append(x.recent, newSegment(last.number+1, last.end()))
+}
+
+// Settle ends the growing segment early, unless it is too small to be worth
+// storing, so that a quiet trail holds little memory and starts quickly.
+func (x *Index) Settle() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.growing().count > x.segmentSize/16 {
+		x.startSegment()
+	}
+}
+
+// Flush stores the segments that have ended.
+func (x *Index) Flush(ctx context.Context) error {
+	x.flushing.Lock()
+	defer x.flushing.Unlock()
+	for {
+		x.mu.RLock()
+		oldest, ended, stored := x.recent[0], len(x.recent) > 1, x.stored
+		x.mu.RUnlock()
+		if !ended {
+			return nil
+		}
+		if err := x.store.Ingest(ctx, oldest.pairs()); err != nil {
+			return fmt.Errorf("store the search index: %w", err)
+		}
+		stored = newCatalog(append(stored.zones, oldest.zone))
+		x.mu.Lock()
+		x.stored, x.recent = stored, slices.Clone(x.recent[1:])
+		x.mu.Unlock()
+	}
+}
+
+// Labels returns the labels for which keep is true. It reports false when the
+// trail has too many for all to be known.
+func (x *Index) Labels(keep func(string) bool) (labels []string, complete bool) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	for label := range x.labels {
+		if keep(label) {
+			labels = append(labels, label)
+		}
+	}
+	return labels, len(x.labels) < maxLabels
+}
+
+// Lookup returns, for each term, the ascending indexes of the records with it.
+func (x *Index) Lookup(ctx context.Context, terms []Term) ([][]int64, error) {
+	inMemory := make([][]int64, len(terms))
+	x.mu.RLock()
+	zones := x.stored.zones
+	for _, s := range x.recent {
+		for i, term := range terms {
+			inMemory[i] = s.appendIndexes(inMemory[i], s.offsets(term))
+		}
+	}
+	x.mu.RUnlock()
+	if len(zones) == 0 {
+		return inMemory, nil
+	}
+
+	found := make([][]int64, len(terms))
+	return found, x.read(ctx, func(c Cursor) error {
+		for i, term := range terms {
+			for ok := c.SeekGroup(termKey(term, 0)); ok; ok = c.Next() {
+				number := segmentOf(c.Key())
+				if int(number) >= len(zones) {
+					break // Stored since, so already found in memory.
+				}
+				offsets, err := decodeOffsets(c.Value(), zones[number].count)
+				if err != nil {
+					return err
+				}
+				found[i] = zones[number].appendIndexes(found[i], offsets)
+			}
+			found[i] = append(found[i], inMemory[i]...)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,115 @@
+package index
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// The two clocks of a record.
+const (
+	orderTime = iota
+	recordedTime
+	clocks
+)
+
+// A Span is the instants from Min to Max, both included.
+type Span struct{ Min, Max int64 }
+
+// Always holds every instant.
+var Always = Span{math.MinInt64, math.MaxInt64}
+
+func (s Span) holds(t int64) bool       { return s.Min <= t && t <= s.Max }
+func (s Span) overlaps(other Span) bool { return s.Min <= other.Max && other.Min <= s.Max }
+func (s Span) covers(other Span) bool   { return s.Min <= other.Min && other.Max <= s.Max }
+
+// A zone says which records a segment has and what times they span, so that a
+// search can pass over it unread.
+type zone struct {
+	number uint32
+	first  int64
+	count  int
+	spans  [clocks]Span
+}
+
+func (z *zone) end() int64 { return z.first + int64(z.count) }
+
+func (z *zone) appendIndexes(indexes []int64, offsets []uint16) []int64 {
+	for _, offset := range offsets {
+		indexes = append(indexes, z.first+int64(offset))
+	}
+	return indexes
+}
+
+// A catalog lists the stored zones. It never changes.
+type catalog struct {
+	zones []zone
+	// The zones in the order in which a search in each direction meets them.
+	earliestFirst, latestFirst []*zone
+}
+
+func newCatalog(zones []zone) *catalog {
+	c := &catalog{zones: zones}
+	for i := range zones {
+		c.earliestFirst = append(c.earliestFirst, &zones[i])
+		c.latestFirst = append(c.latestFirst, &zones[len(zones)-1-i])
+	}
+	slices.SortStableFunc(c.earliestFirst, func(a, b *zone) int { return cmp.Compare(a.spans[orderTime].Min, b.spans[orderTime].Min) })
+	slices.SortStableFunc(c.latestFirst, func(a, b *zone) int { return cmp.Compare(b.spans[orderTime].Max, a.spans[orderTime].Max) })
+	return c
+}
+
+// A segment is a zone's index in memory. It holds no pointer for each term, so
+// the garbage collector has next to nothing to trace.
+type segment struct {
+	zone
+	times [clocks][]int64
+	// newest is where each term's chain of postings starts, counted from 1.
+	newest   map[Term]int32
+	postings []posting
+	// newLabels are those that no earlier segment has.
+	newLabels []string
+}
+
+type posting struct {
+	older  int32
+	offset uint16
+}
+
+func newSegment(number uint32, first int64) *segment {
+	never := Span{math.MaxInt64, math.MinInt64}
+	return &segment{zone: zone{number: number, first: first, spans: [clocks]Span{never, never}}, newest: map[Term]int32{}}
+}
+
+// add appends doc, and puts its label in known if it is new.
+func (s *segment) add(doc Doc, known map[string]struct{}) {
+	offset := uint16(s.count)
+	s.count++
+	for clock, t := range [clocks]int64{doc.Time, doc.RecordedAt} {
+		s.times[clock] = append(s.times[clock], t)
+		s.spans[clock] = Span{min(s.spans[clock].Min, t), max(s.spans[clock].Max, t)}
+	}
+	for _, term := range doc.Terms {
+		older := s.newest[term]
+		if older == 0 || s.postings[older-1].offset != offset {
+			s.postings = append(s.postings, posting{older, offset})
+			s.newest[term] = int32(len(s.postings))
+		}
+	}
+	if _, ok := known[doc.Label]; !ok && len(known) < maxLabels {
+		known[doc.Label] = struct{}{}
+		s.newLabels = append(s.newLabels, doc.Label)
+	}
+}
+
+// offsets returns, ascending, where in the segment term is.
+func (s *segment) offsets(term Term) []uint16 { return s.chain(nil, s.newest[term]) }
+
+func (s *segment) chain(buffer []uint16, newest int32) []uint16 {
+	offsets := buffer[:0]
+	for at := newest; at != 0; at = s.postings[at-1].older {
+		offsets = append(offsets, s.postings[at-1].offset)
+	}
+	slices.Reverse(offsets)
+	return offsets
+}
