@@ -1,0 +1,62 @@
+package proof
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// An Anchor is an earlier signed checkpoint, with the proof that the bundle's
+// checkpoint extends it.
+type Anchor struct {
+	Checkpoint []byte
+	Proof      tlog.TreeProof
+}
+
+// An anchor's files are named after its size, with these endings.
+const (
+	anchorSuffix      = ".checkpoint"
+	consistencySuffix = ".consistency"
+)
+
+// checkAnchors returns the log's root at each size that an anchor proves.
+// Anchors come from the operator, so alone they attest nothing.
+func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) {
+	roots = map[int64]Hash{0: emptyRoot, v.checkpoint.Size: v.checkpoint.Root}
+	files, err := fs.ReadDir(bundle, anchorsName)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, readError(anchorsName, err)
+	}
+	for _, file := range files {
+		size, isAnchor := strings.CutSuffix(file.Name(), anchorSuffix)
+		if _, isSize := parseCount([]byte(size)); !isAnchor || !isSize {
+			continue
+		}
+		name := path.Join(anchorsName, file.Name())
+		signed, err := readSmallFile(bundle, name)
+		if err != nil {
+			return nil, err
+		}
+		consistency, err := readSmallFile(bundle, path.Join(anchorsName, size+consistencySuffix))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+
+		anchor, err := OpenCheckpoint(signed, v.opts.Key)
+		proof, wellFormed := parseBase64Hashes(strings.Fields(string(consistency)))
+		switch {
+		case err != nil:
+			v.flag(Altered, noIndex, "The file %s is not a checkpoint signed by the key that was given.", name)
+		case anchor.Size > v.checkpoint.Size:
+			v.flag(Incomplete, v.checkpoint.Size, "The file %s covers %d entries, but the bundle's checkpoint only %d.", name, anchor.Size, v.checkpoint.Size)
+		case !wellFormed || !v.checkpoint.extends(anchor, proof):
+			v.flag(Altered, noIndex, "The consistency proof for %s fails: the proof was changed, or the history was rewritten.", name)
+		default:
+			roots[anchor.Size] = anchor.Root
+		}
+	}
+	return roots, nil
+}

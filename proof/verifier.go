@@ -1,0 +1,163 @@
+package proof
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+)
+
+// Options holds what the verifier brings from outside.
+type Options struct {
+	// Key is the trail's public key. It is required, and nothing else is trusted.
+	Key note.Verifier
+	// Earlier is a signed checkpoint that the log must extend, or nil. An empty
+	// one is unreadable, so that an empty file does not turn the check off.
+	Earlier []byte
+	// Selection says that a selection is expected. A whole log passes too.
+	Selection bool
+	// Now is the time by which expired records must have expired. If it is
+	// zero, the clock is read.
+	Now time.Time
+	// Progress, if set, is told now and then how far along the log the check is.
+	Progress func(done, total int64)
+}
+
+// An Entry is a seal and its record, as stored. The bytes of a yielded Entry
+// are valid only until the next one.
+type Entry struct {
+	Seal   []byte
+	Record []byte // nil if removed
+}
+
+const (
+	progressInterval = 1024
+	shorterDetail    = "The earlier checkpoint covers %d entries but the log has only %d: its tail was dropped, or this copy is older than that checkpoint."
+	crlfDetail       = "Line endings were converted to CRLF, which changes the signed bytes; get a copy that no editor, Git or text-mode transfer has touched."
+)
+
+// A verifier holds the checks that a whole log and a selection have in common.
+type verifier struct {
+	opts       Options
+	report     Report
+	checkpoint Checkpoint
+	earlier    *Checkpoint
+	missing    missingRecords
+	originals  *originalsFile // nil unless a bundle has them
+	entries    int64
+}
+
+// newVerifier opens the checkpoints. If that fails, the report says why.
+func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
+	if opts.Now.IsZero() {
+		opts.Now = time.Now()
+	}
+	v = &verifier{opts: opts}
+	if opts.Key == nil {
+		v.flag(Unreadable, noIndex, "No public key was given; get the trail's key from a source that you trust.")
+		return v, false
+	}
+	if bytes.Contains(signed, []byte("\r\n")) {
+		v.flag(Altered, noIndex, crlfDetail)
+	} else {
+		v.checkpoint = v.open("The checkpoint", signed)
+		v.report.Origin, v.report.Size = v.checkpoint.Origin, v.checkpoint.Size
+	}
+	if opts.Earlier != nil {
+		v.earlier = new(v.open("The earlier checkpoint", []byte(trimPasted(string(opts.Earlier))+"\n")))
+	}
+	return v, v.report.Verdict == ""
+}
+
+func (v *verifier) open(what string, signed []byte) Checkpoint {
+	c, err := OpenCheckpoint(signed, v.opts.Key)
+	switch {
+	case errors.Is(err, errNotCheckpoint):
+		v.flag(Unreadable, noIndex, "%s is not a signed checkpoint; it should have an origin, a size, a hash, an empty line and a signature.", what)
+	case errors.Is(err, errOtherTrail):
+		v.flag(Altered, noIndex, "%s belongs to another trail than the key that was given.", what)
+	case errors.Is(err, errOtherKey):
+		v.flag(Altered, noIndex, "%s is not signed by the key that was given.", what)
+	case err != nil:
+		v.flag(Altered, noIndex, "%s does not match its signature.", what)
+	}
+	return c
+}
+
+func (v *verifier) flag(verdict Verdict, index int64, format string, args ...any) {
+	v.report.Flag(verdict, index, fmt.Sprintf(format, args...))
+}
+
+// checkLineEndings names the one accident that looks like tampering.
+func (v *verifier) checkLineEndings(index int64, e Entry) bool {
+	if bytes.HasSuffix(e.Seal, []byte("\r")) || bytes.HasSuffix(e.Record, []byte("\r")) {
+		v.flag(Altered, index, crlfDetail)
+		return false
+	}
+	return true
+}
+
+// checkRecord takes the entries in ascending order, each once its seal has passed.
+func (v *verifier) checkRecord(seal Seal, record []byte) bool {
+	if v.entries++; v.entries%progressInterval == 0 {
+		v.progress(seal.Index + 1)
+	}
+	if record == nil {
+		if seal.Index == 0 {
+			v.flag(Incomplete, 0, "Record 0 is missing, and it may never be removed.")
+		} else {
+			v.missing.add(seal.Index, seal.RetainUntil.UnixMicro())
+		}
+		return true
+	}
+	if RecordHash(record) != seal.RecordHash {
+		v.flag(Altered, seal.Index, "Record %d is not the one that was sealed.", seal.Index)
+		return false
+	}
+	v.report.Records++
+	if v.missing.count > 0 {
+		v.applyRemoval(seal, record)
+	}
+	v.checkOriginals(seal.Index, record)
+	return true
+}
+
+// checkLeftovers ends a pass that found no altered entry. After one that did,
+// a missing record cannot be judged: the altered one may have been its removal.
+func (v *verifier) checkLeftovers() {
+	if first, ok := v.missing.first(); ok {
+		v.flag(Incomplete, first, "Record %d is missing, and no valid removal accounts for it (%d missing in all).", first, v.missing.count)
+	}
+	v.checkOriginals(maxSize+1, nil)
+	v.progress(v.checkpoint.Size)
+}
+
+func (v *verifier) progress(done int64) {
+	if v.opts.Progress != nil {
+		v.opts.Progress(done, v.checkpoint.Size)
+	}
+}
+
+// pass gives the verdict that stands unless a fault was flagged.
+func (v *verifier) pass(verdict Verdict, finding string) {
+	switch attested := v.report.AttestedSize; attested {
+	case 0:
+		v.flag(verdict, noIndex, "%s; with no earlier checkpoint to compare, this rests on the operator's key alone.", finding)
+	case v.checkpoint.Size:
+		v.flag(verdict, noIndex, "%s; the earlier checkpoint confirms the whole log.", finding)
+	default:
+		v.flag(verdict, noIndex, "%s; the earlier checkpoint confirms the log up to record %d, and later records rest on the operator's key alone.", finding, attested-1)
+	}
+}
+
+// compareEarlier judges the earlier checkpoint, given the log's root at its size.
+func (v *verifier) compareEarlier(root Hash) bool {
+	if root != v.earlier.Root {
+		v.flag(Altered, noIndex, "The log's first %d entries are not those of the earlier checkpoint: its history was rewritten.", v.earlier.Size)
+		return false
+	}
+	v.report.AttestedSize = v.earlier.Size
+	return true
+}
