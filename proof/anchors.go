@@ -23,16 +23,18 @@ const (
 )
 
 // checkAnchors returns the log's root at each size that an anchor proves.
-// Anchors come from the operator, so alone they attest nothing.
+// Anchors come from the operator, so alone they attest nothing. It stops at an
+// altered one, so that a forger cannot make it read without end.
 func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) {
 	roots = map[int64]Hash{0: emptyRoot, v.checkpoint.Size: v.checkpoint.Root}
-	files, err := fs.ReadDir(bundle, anchorsName)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, readError(anchorsName, err)
+	files, err := listFolder(bundle, anchorsName)
+	if err != nil {
+		return nil, err
 	}
 	for _, file := range files {
-		size, isAnchor := strings.CutSuffix(file.Name(), anchorSuffix)
-		if _, isSize := parseCount([]byte(size)); !isAnchor || !isSize {
+		stem, isAnchor := strings.CutSuffix(file.Name(), anchorSuffix)
+		size, isSize := parseCount([]byte(stem))
+		if !isAnchor || !isSize {
 			continue
 		}
 		name := path.Join(anchorsName, file.Name())
@@ -40,7 +42,7 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 		if err != nil {
 			return nil, err
 		}
-		consistency, err := readSmallFile(bundle, path.Join(anchorsName, size+consistencySuffix))
+		consistency, err := readSmallFile(bundle, path.Join(anchorsName, stem+consistencySuffix))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -48,12 +50,14 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 		anchor, err := OpenCheckpoint(signed, v.opts.Key)
 		proof, wellFormed := parseBase64Hashes(strings.Fields(string(consistency)))
 		switch {
-		case err != nil:
-			v.flag(Altered, noIndex, "The file %s is not a checkpoint signed by the key that was given.", name)
+		case err != nil || anchor.Size != size:
+			v.flag(Altered, noIndex, "The file %s is not a checkpoint of that size signed by the key that was given.", name)
+			return nil, nil
 		case anchor.Size > v.checkpoint.Size:
 			v.flag(Incomplete, v.checkpoint.Size, "The file %s covers %d entries, but the bundle's checkpoint only %d.", name, anchor.Size, v.checkpoint.Size)
 		case !wellFormed || !v.checkpoint.extends(anchor, proof):
 			v.flag(Altered, noIndex, "The consistency proof for %s fails: the proof was changed, or the history was rewritten.", name)
+			return nil, nil
 		default:
 			roots[anchor.Size] = anchor.Root
 		}

@@ -39,9 +39,24 @@ func VerifyBundle(bundle fs.FS, opts Options) Report {
 	case errors.Is(err, errLaterBundle):
 		return Report{Verdict: Unreadable, Detail: laterFormatDetail}
 	case err != nil:
-		return Report{Verdict: Unreadable, Detail: fmt.Sprintf("This cannot be read as a bundle (%v); check the path, or get another copy.", err)}
+		return unreadable(err)
 	}
 	return report
+}
+
+// VerifyPath opens the bundle at path and checks it. What cannot be opened is
+// [Unreadable].
+func VerifyPath(path string, opts Options) Report {
+	bundle, closer, err := openFolderOrZip(path)
+	if err != nil {
+		return unreadable(err)
+	}
+	defer func() { _ = closer.Close() }()
+	return VerifyBundle(bundle, opts)
+}
+
+func unreadable(err error) Report {
+	return Report{Verdict: Unreadable, Detail: fmt.Sprintf("This cannot be read as a bundle (%v); check the path, or get another copy.", err)}
 }
 
 func verifyBundle(bundle fs.FS, opts Options) (Report, error) {
@@ -57,33 +72,33 @@ func verifyBundle(bundle fs.FS, opts Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	defer seals.Close()
+	defer seals.close()
 	records, err := openLines(bundle, recordsName, maxLongLine)
 	if err != nil {
 		return Report{}, err
 	}
-	defer records.Close()
+	defer records.close()
 	originals, err := openOptionalLines(bundle, originalsName, maxLongLine)
 	if err != nil {
 		return Report{}, err
 	}
-	defer originals.Close()
+	defer originals.close()
 
 	v, ok := newVerifier(checkpoint, opts)
 	if !ok {
-		return v.report, nil
+		return v.finalReport(), nil
 	}
 	v.originals = &originalsFile{lines: originals}
 	anchored, err := v.checkAnchors(bundle)
-	if err != nil {
-		return Report{}, err
+	if err != nil || v.report.Verdict == Altered {
+		return v.report, err
 	}
 	if kind == kindSelection {
 		err = v.checkSelection(bundle, pairLines(seals, records), anchored)
 	} else {
 		err = v.checkLog(pairLines(seals, records))
 	}
-	return v.report, cmp.Or(err, originals.err)
+	return v.finalReport(), cmp.Or(err, originals.err)
 }
 
 func readManifest(bundle fs.FS) (kind string, err error) {

@@ -1,6 +1,8 @@
 package proof
 
 import (
+	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +10,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A Checkpoint commits to the first Size entries of the log named Origin.
@@ -18,7 +22,7 @@ type Checkpoint struct {
 }
 
 var (
-	errNotCheckpoint = errors.New("not a signed checkpoint")
+	errNotCheckpoint = errors.New("not a signed checkpoint: expected an origin, a size, a hash, an empty line and a signature")
 	errOtherTrail    = errors.New("the checkpoint and the key belong to different trails")
 	errOtherKey      = errors.New("the checkpoint is not signed by this key")
 	errBadSignature  = errors.New("the checkpoint does not match its signature")
@@ -33,7 +37,8 @@ func (c Checkpoint) Sign(signer note.Signer) ([]byte, error) {
 }
 
 // OpenCheckpoint reads a checkpoint that key signed, and whose origin is the
-// key's name. Signatures by other keys are ignored.
+// key's name. Signatures by other keys are ignored. Like [ParseCheckpoint] and
+// [ParseKey], it forgives a byte order mark, CRLF and blank space at either end.
 func OpenCheckpoint(signed []byte, key note.Verifier) (Checkpoint, error) {
 	c, err := ParseCheckpoint(signed)
 	if err != nil {
@@ -42,10 +47,15 @@ func OpenCheckpoint(signed []byte, key note.Verifier) (Checkpoint, error) {
 	if c.Origin != key.Name() {
 		return Checkpoint{}, errOtherTrail
 	}
-	if _, err := note.Open(signed, note.VerifierList(key)); err != nil {
-		if _, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
-			return Checkpoint{}, errOtherKey
-		}
+	opened, err := note.Open(tidy(signed), note.VerifierList(key))
+	if _, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
+		return Checkpoint{}, errOtherKey
+	}
+	if err != nil {
+		return Checkpoint{}, errBadSignature
+	}
+	// note.Open ignores base64's spare bits, where a change would go unseen.
+	if _, err := base64.StdEncoding.Strict().DecodeString(opened.Sigs[0].Base64); err != nil {
 		return Checkpoint{}, errBadSignature
 	}
 	return c, nil
@@ -53,7 +63,7 @@ func OpenCheckpoint(signed []byte, key note.Verifier) (Checkpoint, error) {
 
 // ParseCheckpoint reads a checkpoint without checking its signature.
 func ParseCheckpoint(signed []byte) (Checkpoint, error) {
-	_, err := note.Open(signed, nil)
+	_, err := note.Open(tidy(signed), nil)
 	unverified, ok := errors.AsType[*note.UnverifiedNoteError](err)
 	if !ok {
 		return Checkpoint{}, errNotCheckpoint
@@ -81,19 +91,21 @@ func (c Checkpoint) extends(old Checkpoint, proof tlog.TreeProof) bool {
 // ParseKey reads a public key, as a server writes it to trail.pub. Its errors
 // never repeat the text.
 func ParseKey(text string) (note.Verifier, error) {
+	text = strings.TrimSuffix(string(tidy([]byte(text))), "\n")
 	if strings.Contains(text, "PRIVATE+KEY+") || strings.Contains(text, "PRIVATE KEY") {
 		return nil, errors.New("this is a private key: keep it secret, and use the public key in trail.pub")
 	}
-	key, err := note.NewVerifier(trimPasted(text))
+	key, err := note.NewVerifier(text)
 	if err != nil {
 		return nil, errors.New("not a trail's public key: expected the one line of trail.pub, in the form ORIGIN+ID+KEY")
 	}
 	return key, nil
 }
 
-// trimPasted undoes what editors and mail do to a small text.
-func trimPasted(text string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+// tidy undoes what editors, shells and mail do to a small text file.
+func tidy(file []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // It replaces what it cannot decode.
+	return append(bytes.TrimSpace(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))), '\n')
 }
 
 // parseBase64Hash accepts only the one spelling that Hash.String writes.

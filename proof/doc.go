@@ -24,12 +24,13 @@
 //
 // A removed record leaves its seal behind. A later trilha.removed record must
 // cover it, because it had expired or because two people ordered it. Any other
-// missing record is tampering.
+// missing record is tampering. So is the loss of record 0, or of one that is
+// sealed [Forever], whatever a removal says.
 //
 // # Bundles
 //
 // A bundle is a folder, or a zip of one, with a checkpoint, seals.jsonl and
 // records.jsonl. It holds either the whole log, or a selection with an
-// inclusion proof for each entry. [WriteBundle] makes one, [OpenBundle] and
-// [VerifyBundle] check it, and [VerifyLog] checks a log from any other source.
+// inclusion proof for each entry. [WriteBundle] makes one, [VerifyPath] or
+// [VerifyBundle] checks it, and [VerifyLog] checks a log from any other source.
 package proof

@@ -9,11 +9,15 @@ import (
 	"io/fs"
 )
 
+// MaxRecordBytes is the longest record that a bundle can hold. A log must not
+// accept a longer one.
+const MaxRecordBytes = 128 << 20
+
 // Limits on what is read from a bundle, so that a hostile one cannot exhaust memory.
 const (
-	maxLongLine  = 128 << 20 // a record or an original
-	maxShortLine = 64 << 10  // a seal or an inclusion proof
-	maxSmallFile = 1 << 20   // the manifest, a checkpoint or a consistency proof
+	maxLongLine  = MaxRecordBytes // a record or an original
+	maxShortLine = 64 << 10       // a seal or an inclusion proof
+	maxSmallFile = 1 << 20        // the manifest, a checkpoint or a consistency proof
 )
 
 const readBufferBytes = 256 << 10
@@ -31,6 +35,21 @@ func openFile(bundle fs.FS, name string) (fs.File, error) {
 	return file, readError(name, err)
 }
 
+// listFolder takes an absent folder for an empty one.
+func listFolder(bundle fs.FS, name string) ([]fs.DirEntry, error) {
+	info, err := fs.Stat(bundle, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, readError(name, err)
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is not a folder", name)
+	}
+	files, err := fs.ReadDir(bundle, name)
+	return files, readError(name, err)
+}
+
 func readError(name string, err error) error {
 	if err == nil {
 		return nil
@@ -46,7 +65,7 @@ func readSmallFile(bundle fs.FS, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, maxSmallFile+1))
 	if len(data) > maxSmallFile {
 		return nil, fmt.Errorf("%s is longer than %d bytes", name, maxSmallFile)
@@ -62,7 +81,6 @@ type lineFile struct {
 	limit  int
 	file   fs.File
 	reader *bufio.Reader
-	long   []byte
 	number int64
 	err    error
 }
@@ -93,12 +111,7 @@ func (f *lineFile) next() []byte {
 	f.number++
 	line, err := f.reader.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
-		f.long = append(f.long[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) && len(f.long) <= f.limit {
-			line, err = f.reader.ReadSlice('\n')
-			f.long = append(f.long, line...)
-		}
-		line = f.long
+		line, err = f.restOfLine(line)
 	}
 	content := bytes.TrimSuffix(line, []byte("\n"))
 	switch {
@@ -112,9 +125,20 @@ func (f *lineFile) next() []byte {
 	return nil
 }
 
-func (f *lineFile) Close() error {
-	if f.file == nil {
-		return nil
+// restOfLine reads on past the buffer, to the line's end or just over the limit.
+func (f *lineFile) restOfLine(start []byte) (line []byte, err error) {
+	var parts [][]byte
+	part, length, err := start, len(start), bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) && length <= f.limit {
+		parts = append(parts, bytes.Clone(part))
+		part, err = f.reader.ReadSlice('\n')
+		length += len(part)
 	}
-	return f.file.Close()
+	return bytes.Join(append(parts, part), nil), err
+}
+
+func (f *lineFile) close() {
+	if f.file != nil {
+		_ = f.file.Close() // It was only read.
+	}
 }

@@ -9,8 +9,9 @@ import (
 )
 
 // VerifyLog checks a whole log, given in order from index 0, against a signed
-// checkpoint. It ranges over entries once, and may stop at an altered entry.
-// It returns an error only when entries yields one.
+// checkpoint. It ranges over entries once, on the caller's goroutine and a few
+// megabytes ahead of its checks, and may stop early at an altered entry. It
+// returns an error only when entries yields one.
 //
 // Memory does not grow with the log, but for a few bytes for each run of
 // removed records that waits for the record that explains it.
@@ -21,7 +22,7 @@ func VerifyLog(checkpoint []byte, entries iter.Seq2[Entry, error], opts Options)
 			return Report{Verdict: Unreadable, Detail: "The log could not be read to its end."}, err
 		}
 	}
-	return v.report, nil
+	return v.finalReport(), nil
 }
 
 // A chain follows a whole log, seal by seal.
@@ -46,7 +47,7 @@ type fault struct {
 
 func (v *verifier) checkLog(entries iter.Seq2[Entry, error]) error {
 	c := &chain{verifier: v, head: FirstPrevHash(v.checkpoint.Origin), earlierRoot: emptyRoot}
-	for entry, err := range entries {
+	for entry, err := range digests(entries) {
 		if err != nil {
 			return err
 		}
@@ -55,7 +56,7 @@ func (v *verifier) checkLog(entries iter.Seq2[Entry, error]) error {
 				return nil
 			}
 		} else if c.tree.Size() < c.checkpoint.Size {
-			c.extend(entry.Seal)
+			c.extend(entry.entryHash)
 		} else {
 			break
 		}
@@ -65,28 +66,27 @@ func (v *verifier) checkLog(entries iter.Seq2[Entry, error]) error {
 }
 
 // checkEntry reports whether the pass should go on.
-func (c *chain) checkEntry(e Entry) bool {
-	at := c.tree.Size()
+func (c *chain) checkEntry(e *digest) bool {
+	c.noticeResaving(e.Entry)
+	at, seal, err := c.tree.Size(), e.seal, e.sealErr
 	if at == c.checkpoint.Size {
-		c.flag(Altered, at, "There are more seals or records than the %d that the checkpoint covers.", at)
+		if c.checkRoot() {
+			c.flag(Altered, at, "There are more seals or records than the %d that the checkpoint covers.", at)
+		}
 		return false
 	}
-	if !c.checkLineEndings(at, e) {
-		return false
-	}
-	seal, err := ParseSeal(e.Seal)
 	switch {
 	case errors.Is(err, errLaterSeal):
 		c.doubt = &doubt{
 			fault{Unreadable, noIndex, laterFormatDetail},
 			fault{Altered, at, fmt.Sprintf("Seal %d claims a later format, but the checkpoint does not confirm it.", at)},
 		}
-		c.extend(e.Seal)
+		c.extend(e.entryHash)
 		return true
 	case err != nil:
 		c.flag(Altered, at, "Seal %d is missing or malformed.", at)
 		return false
-	case seal.Index == at-1 && seal.PrevHash == c.beforeHead && EntryHash(e.Seal) != c.head:
+	case seal.Index == at-1 && seal.PrevHash == c.beforeHead && e.entryHash != c.head:
 		c.flag(Altered, at-1, "Two different seals claim index %d: one of them was inserted.", at-1)
 		return false
 	case seal.Index != at:
@@ -101,34 +101,42 @@ func (c *chain) checkEntry(e Entry) bool {
 			fault{Altered, at, fmt.Sprintf("Seal %d was changed: it does not link to the seal before it.", at)},
 			fault{Altered, at - 1, fmt.Sprintf("Seal %d is not the one that seal %d links to.", at-1, at)},
 		}
-		c.extend(bytes.Replace(e.Seal, hex.AppendEncode(nil, seal.PrevHash[:]), hex.AppendEncode(nil, c.head[:]), 1))
+		c.extend(EntryHash(bytes.Replace(e.Seal, hex.AppendEncode(nil, seal.PrevHash[:]), hex.AppendEncode(nil, c.head[:]), 1)))
 		return true
 	}
-	c.extend(e.Seal)
-	return c.checkRecord(seal, e.Record)
+	c.extend(e.entryHash)
+	return c.checkRecord(e)
 }
 
-func (c *chain) extend(seal []byte) {
-	c.beforeHead, c.head = c.head, EntryHash(seal)
+func (c *chain) extend(entryHash Hash) {
+	c.beforeHead, c.head = c.head, entryHash
 	c.tree.Append(c.head)
 	if c.earlier != nil && c.earlier.Size == c.tree.Size() {
 		c.earlierRoot = c.tree.Root()
 	}
 }
 
+// checkRoot judges a chain that links up and has the checkpoint's size. Its last
+// seal commits to all the others, so if any of them differs, that one does.
+func (c *chain) checkRoot() bool {
+	if c.tree.Root() == c.checkpoint.Root {
+		return true
+	}
+	c.flag(Altered, c.tree.Size()-1, "The last seal is not the one that was signed: either it was changed, or the chain was rewritten from some earlier point on.")
+	return false
+}
+
 func (c *chain) finish() {
 	size := c.tree.Size()
-	rootMatches := size == c.checkpoint.Size && c.tree.Root() == c.checkpoint.Root
 	if c.doubt != nil {
 		f := c.doubt.otherwise
-		if rootMatches {
+		if size == c.checkpoint.Size && c.tree.Root() == c.checkpoint.Root {
 			f = c.doubt.ifRootMatches
 		}
 		c.report.Flag(f.verdict, f.index, f.detail)
 		return
 	}
-	if size == c.checkpoint.Size && !rootMatches {
-		c.flag(Altered, noIndex, "The seals link up but are not those that were signed: either the last seal was changed, or the chain was rewritten from some point on.")
+	if size == c.checkpoint.Size && !c.checkRoot() {
 		return
 	}
 	if c.earlier != nil && c.earlier.Size <= size && !c.compareEarlier(c.earlierRoot) {

@@ -24,20 +24,21 @@ type run struct {
 	retainUntil int64 // Unix microseconds, the same for all of them
 }
 
-// blockBytes bounds how much is unpacked to excuse a single record.
-const blockBytes = 1024
+// pageSize bounds how much is unpacked to excuse a single record.
+const pageSize = 512
 
-// A block is ascending runs, each packed as differences from the one before.
+// A block is the runs within one page of indexes, in ascending order, each
+// packed as differences from the one before.
 type block struct {
-	packed     []byte
-	last       run
-	first, end int64 // bounds on its runs; they stay as runs are excused
-	earliest   int64 // the lowest retainUntil
+	page     int64
+	packed   []byte
+	last     run
+	earliest int64 // the lowest retainUntil
 }
 
 // add takes records in ascending order of index.
 func (m *missingRecords) add(index, retainUntil int64) {
-	if index != m.open.end || retainUntil != m.open.retainUntil {
+	if index != m.open.end || retainUntil != m.open.retainUntil || index%pageSize == 0 {
 		m.closeRun()
 		m.open = run{index, index, retainUntil}
 	}
@@ -49,26 +50,24 @@ func (m *missingRecords) closeRun() {
 	if m.open.first == m.open.end {
 		return
 	}
-	if len(m.blocks) == 0 || len(m.blocks[len(m.blocks)-1].packed) > blockBytes-3*binary.MaxVarintLen64 {
-		m.blocks = append(m.blocks, block{first: m.open.first, packed: make([]byte, 0, blockBytes)})
+	if page := m.open.first / pageSize; len(m.blocks) == 0 || m.blocks[len(m.blocks)-1].page != page {
+		m.blocks = append(m.blocks, block{page: page})
 	}
-	b := &m.blocks[len(m.blocks)-1]
-	b.add(m.open)
-	b.end = m.open.end
-	m.open.first = m.open.end
+	m.blocks[len(m.blocks)-1].add(m.open)
+	m.open = run{}
 }
 
 // excuse drops the records from first to last, inclusive, that had to be
 // retained no later than cutoff, and returns how many they were.
 func (m *missingRecords) excuse(first, last, cutoff int64) (excused int64) {
 	m.closeRun()
-	i, _ := slices.BinarySearchFunc(m.blocks, first, func(b block, index int64) int { return cmp.Compare(b.end-1, index) })
-	for ; i < len(m.blocks) && m.blocks[i].first <= last; i++ {
+	i, _ := slices.BinarySearchFunc(m.blocks, first/pageSize, func(b block, page int64) int { return cmp.Compare(b.page, page) })
+	for ; i < len(m.blocks) && m.blocks[i].page <= last/pageSize; i++ {
 		b := &m.blocks[i]
 		if len(b.packed) == 0 || b.earliest > cutoff {
 			continue
 		}
-		kept := block{first: b.first, end: b.end}
+		kept := block{page: b.page}
 		for r := range b.runs() {
 			from, to := max(r.first, first), min(r.end, last+1)
 			if from >= to || r.retainUntil > cutoff {

@@ -17,11 +17,11 @@ import (
 // inside it, as they do when people zip them again, it opens that folder.
 // Links that lead out of a folder are not followed.
 func OpenBundle(path string) (fs.FS, io.Closer, error) {
-	files, closer, err := openFolderOrZip(path)
+	bundle, closer, err := openFolderOrZip(path)
 	if err != nil {
 		return nil, nil, fmt.Errorf("open bundle: %w", err)
 	}
-	return descend(files), closer, nil
+	return bundle, closer, nil
 }
 
 func openFolderOrZip(name string) (fs.FS, io.Closer, error) {
@@ -34,36 +34,46 @@ func openFolderOrZip(name string) (fs.FS, io.Closer, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		return root.FS(), root, nil
+		return descend(root.FS()), root, nil
 	case !info.Mode().IsRegular():
-		return nil, nil, fmt.Errorf("%s is not a folder or a regular file; save the zip first", name)
+		return nil, nil, fmt.Errorf("%s is neither a folder nor a saved file", name)
 	}
 
 	archive, err := zip.OpenReader(name)
 	if errors.Is(err, zip.ErrFormat) {
-		return nil, nil, fmt.Errorf("%s is not a zip, or was cut short; give the bundle's folder or its whole zip", name)
+		return nil, nil, fmt.Errorf("%s is neither a folder nor a whole zip", name)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if hasDuplicates(archive.File) {
-		return nil, nil, errors.Join(fmt.Errorf("%s has two files of one name, so another program might show you a different one; get another copy", name), archive.Close())
+	if err := checkNames(archive.File); err != nil {
+		return nil, nil, errors.Join(err, archive.Close())
 	}
 	archive.RegisterDecompressor(zip.Deflate, flate.NewReader)
-	return archive, archive, nil
+	return descend(archive), archive, nil
 }
 
-// hasDuplicates compares names as they might be unpacked on any system.
-func hasDuplicates(files []*zip.File) bool {
+// maxNameBytes bounds the time that archive/zip spends on a deep path.
+const maxNameBytes = 1024
+
+// checkNames refuses a zip that, unpacked on some system, would show other
+// files than those that were checked. It never repeats a name, which the
+// zip's maker chose.
+func checkNames(files []*zip.File) error {
 	seen := make(map[string]bool, len(files))
 	for _, file := range files {
-		name := strings.ToLower(path.Clean("/" + strings.ReplaceAll(file.Name, `\`, "/")))
-		if seen[name] {
-			return true
+		name := strings.ToLower(path.Clean(strings.ReplaceAll(file.Name, `\`, "/")))
+		switch {
+		case len(file.Name) > maxNameBytes:
+			return fmt.Errorf("the zip has a name longer than %d bytes", maxNameBytes)
+		case !fs.ValidPath(name):
+			return errors.New("the zip has a name that is not UTF-8, or that leads out of its folder")
+		case seen[name]:
+			return errors.New("the zip has two files of one name")
 		}
 		seen[name] = true
 	}
-	return false
+	return nil
 }
 
 // descend returns the only folder in files, unless files is itself a bundle.

@@ -64,7 +64,7 @@ func (v *verifier) peekOriginal() *Original {
 	switch {
 	case line == nil:
 	case !ok:
-		v.flag(Altered, noIndex, "Line %d of %s is malformed.", f.lines.number, originalsName)
+		v.flag(Altered, noIndex, "Line %d of %s is blank or malformed.", f.lines.number, originalsName)
 	case o.Index < f.latest:
 		v.flag(Altered, o.Index, "An original of record %d is out of order.", o.Index)
 	default:
@@ -85,7 +85,8 @@ func parseOriginal(line []byte) (Original, bool) {
 		return Original{}, false
 	}
 	salt, err := hex.DecodeString(parsed.Salt)
-	return Original{int64(*parsed.Index), *parsed.Pointer, salt, parsed.Value}, err == nil && len(salt) == saltBytes
+	wellFormed := err == nil && len(salt) == saltBytes && hex.EncodeToString(salt) == parsed.Salt
+	return Original{int64(*parsed.Index), *parsed.Pointer, salt, parsed.Value}, wellFormed
 }
 
 func parseCommitments(record []byte) map[string]string {

@@ -58,7 +58,7 @@ func (v *verifier) applyRemoval(seal Seal, record []byte) {
 }
 
 func parseRemoval(record []byte) (*removal, bool) {
-	// The search only spares most records from being parsed. It decides nothing.
+	// Canonical JSON never escapes these letters, so most records need no parsing.
 	if !bytes.Contains(record, []byte(removalAction)) {
 		return nil, false
 	}

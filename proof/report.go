@@ -43,7 +43,7 @@ func (v Verdict) ExitCode() int {
 // failure, its counts cover only what was read until then.
 type Report struct {
 	Verdict       Verdict  `json:"verdict" enum:"unreadable,altered,incomplete,genuine,intact"`
-	Detail        string   `json:"detail" doc:"The reason, in one sentence."`
+	Detail        string   `json:"detail" doc:"The reason, for people to read."`
 	FirstBadIndex *int64   `json:"first_bad_index,omitzero" doc:"The lowest index at which a fault was found. Absent if no entry can be singled out."`
 	Origin        string   `json:"origin" doc:"The checkpoint's origin, once its signature has been checked."`
 	Size          int64    `json:"size" doc:"How many entries the checkpoint covers."`

@@ -28,6 +28,10 @@ const TimeLayout = "2006-01-02T15:04:05.000000Z"
 // It also keeps tlog's proof checks below 2^62, past which they never return.
 const maxSize = 1<<53 - 1
 
+// Forever is the RetainUntil of a record that may never be removed, not even by
+// order. A removed record's action is gone, so only its seal can say so.
+var Forever = time.Date(9999, time.December, 31, 23, 59, 59, 999999000, time.UTC)
+
 // A Seal binds a record to its place in the log. It outlives the record.
 type Seal struct {
 	Index                   int64

@@ -23,29 +23,33 @@ func (v *verifier) checkSelection(bundle fs.FS, entries iter.Seq2[Entry, error],
 	if err != nil {
 		return err
 	}
-	defer proofs.Close()
+	defer proofs.close()
 
 	previous := int64(noIndex)
-	for entry, err := range entries {
+	for entry, err := range digests(entries) {
 		if err != nil {
 			return err
 		}
-		seal, ok := v.checkIncluded(entry, proofs.next())
-		if !ok {
+		if !v.checkIncluded(entry, proofs.next()) {
 			return proofs.err
 		}
+		seal := entry.seal
 		if seal.Index <= previous {
 			v.flag(Altered, seal.Index, "Entry %d is repeated or out of order.", seal.Index)
 			return nil
 		}
-		if !v.checkRecord(seal, entry.Record) {
+		if !v.checkRecord(entry) {
 			return nil
 		}
 		previous = seal.Index
 	}
 	if surplus := proofs.next(); surplus != nil {
 		index, _ := parseInclusion(surplus)
-		v.flag(Incomplete, index, "There are more inclusion proofs than entries: an entry was taken out of the selection.")
+		if index == noIndex {
+			v.flag(Altered, noIndex, "Line %d of %s is blank or malformed.", proofs.number, proofsName)
+			return nil
+		}
+		v.flag(Incomplete, index, "There is an inclusion proof for entry %d, but the entry was taken out of the selection.", index)
 	}
 	v.finishSelection(anchored)
 	return proofs.err
@@ -54,7 +58,7 @@ func (v *verifier) checkSelection(bundle fs.FS, entries iter.Seq2[Entry, error],
 // parseInclusion returns noIndex for a malformed or absent line.
 func parseInclusion(line []byte) (int64, tlog.RecordProof) {
 	var parsed inclusion
-	if json.Unmarshal(line, &parsed) != nil || parsed.Index == nil {
+	if json.Unmarshal(line, &parsed) != nil || parsed.Index == nil || parsed.Hashes == nil {
 		return noIndex, nil
 	}
 	hashes, ok := parseBase64Hashes(parsed.Hashes)
@@ -64,25 +68,25 @@ func parseInclusion(line []byte) (int64, tlog.RecordProof) {
 	return int64(*parsed.Index), hashes
 }
 
-func (v *verifier) checkIncluded(e Entry, proofLine []byte) (Seal, bool) {
+func (v *verifier) checkIncluded(e *digest, proofLine []byte) bool {
+	v.noticeResaving(e.Entry)
 	index, proof := parseInclusion(proofLine)
-	seal, err := ParseSeal(e.Seal)
+	seal, err := e.seal, e.sealErr
 	switch {
 	case index == noIndex && err != nil:
 		v.flag(Altered, noIndex, "There is a line with neither a well-formed seal nor an inclusion proof.")
 	case index == noIndex:
 		v.flag(Altered, seal.Index, "The inclusion proof for seal %d is missing or malformed.", seal.Index)
-	case !v.checkLineEndings(index, e):
-	case tlog.CheckRecord(proof, v.checkpoint.Size, v.checkpoint.Root, index, EntryHash(e.Seal)) != nil:
+	case tlog.CheckRecord(proof, v.checkpoint.Size, v.checkpoint.Root, index, e.entryHash) != nil:
 		v.flag(Altered, index, "Seal %d is not in the signed log: the seal or its inclusion proof was changed.", index)
 	case errors.Is(err, errLaterSeal):
 		v.flag(Unreadable, noIndex, laterFormatDetail)
 	case err != nil || seal.Index != index:
 		v.flag(Altered, index, "Seal %d is malformed or states another index.", index)
 	default:
-		return seal, true
+		return true
 	}
-	return Seal{}, false
+	return false
 }
 
 func (v *verifier) finishSelection(anchored map[int64]Hash) {

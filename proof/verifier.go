@@ -35,7 +35,7 @@ type Entry struct {
 const (
 	progressInterval = 1024
 	shorterDetail    = "The earlier checkpoint covers %d entries but the log has only %d: its tail was dropped, or this copy is older than that checkpoint."
-	crlfDetail       = "Line endings were converted to CRLF, which changes the signed bytes; get a copy that no editor, Git or text-mode transfer has touched."
+	resavedHint      = " The bundle has CRLF line endings, a byte order mark or stray blank space, as an editor, Git or a text-mode transfer leaves them; get an untouched copy."
 )
 
 // A verifier holds the checks that a whole log and a selection have in common.
@@ -47,6 +47,7 @@ type verifier struct {
 	missing    missingRecords
 	originals  *originalsFile // nil unless a bundle has them
 	entries    int64
+	resaved    bool // something that was checked looks as if an editor saved it
 }
 
 // newVerifier opens the checkpoints. If that fails, the report says why.
@@ -59,23 +60,24 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 		v.flag(Unreadable, noIndex, "No public key was given; get the trail's key from a source that you trust.")
 		return v, false
 	}
-	if bytes.Contains(signed, []byte("\r\n")) {
-		v.flag(Altered, noIndex, crlfDetail)
-	} else {
-		v.checkpoint = v.open("The checkpoint", signed)
-		v.report.Origin, v.report.Size = v.checkpoint.Origin, v.checkpoint.Size
+	v.checkpoint = v.open("The checkpoint", signed, Altered)
+	v.report.Origin, v.report.Size = v.checkpoint.Origin, v.checkpoint.Size
+	// People save the earlier checkpoint themselves, but never this one.
+	if v.report.Verdict == "" && !bytes.Equal(signed, tidy(signed)) {
+		v.resaved = true
+		v.flag(Altered, noIndex, "The checkpoint is not byte for byte the one that was signed.")
 	}
 	if opts.Earlier != nil {
-		v.earlier = new(v.open("The earlier checkpoint", []byte(trimPasted(string(opts.Earlier))+"\n")))
+		v.earlier = new(v.open("The earlier checkpoint", opts.Earlier, Unreadable))
 	}
 	return v, v.report.Verdict == ""
 }
 
-func (v *verifier) open(what string, signed []byte) Checkpoint {
+func (v *verifier) open(what string, signed []byte, ifMalformed Verdict) Checkpoint {
 	c, err := OpenCheckpoint(signed, v.opts.Key)
 	switch {
 	case errors.Is(err, errNotCheckpoint):
-		v.flag(Unreadable, noIndex, "%s is not a signed checkpoint; it should have an origin, a size, a hash, an empty line and a signature.", what)
+		v.flag(ifMalformed, noIndex, "%s is %v.", what, err)
 	case errors.Is(err, errOtherTrail):
 		v.flag(Altered, noIndex, "%s belongs to another trail than the key that was given.", what)
 	case errors.Is(err, errOtherKey):
@@ -90,29 +92,38 @@ func (v *verifier) flag(verdict Verdict, index int64, format string, args ...any
 	v.report.Flag(verdict, index, fmt.Sprintf(format, args...))
 }
 
-// checkLineEndings names the one accident that looks like tampering.
-func (v *verifier) checkLineEndings(index int64, e Entry) bool {
-	if bytes.HasSuffix(e.Seal, []byte("\r")) || bytes.HasSuffix(e.Record, []byte("\r")) {
-		v.flag(Altered, index, crlfDetail)
-		return false
+// noticeResaving looks for the one accident that passes for tampering. It only
+// adds a hint to the report: the hashes decide.
+func (v *verifier) noticeResaving(e Entry) {
+	for _, line := range [][]byte{e.Seal, e.Record} {
+		if line != nil && (len(line) == 0 || line[len(line)-1] == '\r' || bytes.HasPrefix(line, []byte("\ufeff"))) {
+			v.resaved = true
+		}
 	}
-	return true
+}
+
+func (v *verifier) finalReport() Report {
+	if v.resaved && v.report.Verdict == Altered {
+		v.report.Detail += resavedHint
+	}
+	return v.report
 }
 
 // checkRecord takes the entries in ascending order, each once its seal has passed.
-func (v *verifier) checkRecord(seal Seal, record []byte) bool {
+func (v *verifier) checkRecord(e *digest) bool {
+	seal, record := e.seal, e.Record
 	if v.entries++; v.entries%progressInterval == 0 {
 		v.progress(seal.Index + 1)
 	}
 	if record == nil {
-		if seal.Index == 0 {
-			v.flag(Incomplete, 0, "Record 0 is missing, and it may never be removed.")
+		if seal.Index == 0 || seal.RetainUntil.Equal(Forever) {
+			v.flag(Incomplete, seal.Index, "Record %d is missing, and it may never be removed.", seal.Index)
 		} else {
 			v.missing.add(seal.Index, seal.RetainUntil.UnixMicro())
 		}
 		return true
 	}
-	if RecordHash(record) != seal.RecordHash {
+	if e.recordHash != seal.RecordHash {
 		v.flag(Altered, seal.Index, "Record %d is not the one that was sealed.", seal.Index)
 		return false
 	}

@@ -74,7 +74,7 @@ func (c Contents) files() ([]bundleFile, error) {
 	files := []bundleFile{
 		wholeFile(manifestName, fmt.Appendf(nil, "{\"kind\":%q,\"v\":%d}\n", kind, FormatVersion)),
 		wholeFile(readmeName, bundleReadme),
-		wholeFile(checkpointName, c.Checkpoint),
+		wholeFile(checkpointName, tidy(c.Checkpoint)),
 		fileOfLines(sealsName, c.Entries, maxShortLine, appendSealLine),
 		fileOfLines(recordsName, c.Entries, maxLongLine, appendRecordLine),
 	}
@@ -107,7 +107,7 @@ func anchorFiles(anchors []Anchor) (files []bundleFile, err error) {
 			consistency = fmt.Appendln(consistency, hash)
 		}
 		name := fmt.Sprintf("%s/%d", anchorsName, c.Size)
-		files = append(files, wholeFile(name+anchorSuffix, anchor.Checkpoint), wholeFile(name+consistencySuffix, consistency))
+		files = append(files, wholeFile(name+anchorSuffix, tidy(anchor.Checkpoint)), wholeFile(name+consistencySuffix, consistency))
 	}
 	return files, nil
 }
