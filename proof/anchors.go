@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"path"
@@ -48,9 +49,9 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 		}
 
 		anchor, err := OpenCheckpoint(signed, v.opts.Key)
-		proof, wellFormed := parseBase64Hashes(strings.Fields(string(consistency)))
+		proof, wellFormed := parseConsistency(consistency)
 		switch {
-		case err != nil || anchor.Size != size:
+		case err != nil || anchor.Size != size || !bytes.Equal(signed, tidy(signed)):
 			v.flag(Altered, noIndex, "The file %s is not a checkpoint of that size signed by the key that was given.", name)
 			return nil, nil
 		case anchor.Size > v.checkpoint.Size:
@@ -63,4 +64,11 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 		}
 	}
 	return roots, nil
+}
+
+func parseConsistency(file []byte) (tlog.TreeProof, bool) {
+	if len(file) == 0 {
+		return nil, true
+	}
+	return parseBase64Hashes(strings.Split(strings.TrimSuffix(string(file), "\n"), "\n"))
 }

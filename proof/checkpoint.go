@@ -47,15 +47,11 @@ func OpenCheckpoint(signed []byte, key note.Verifier) (Checkpoint, error) {
 	if c.Origin != key.Name() {
 		return Checkpoint{}, errOtherTrail
 	}
-	opened, err := note.Open(tidy(signed), note.VerifierList(key))
+	_, err = note.Open(tidy(signed), note.VerifierList(key))
 	if _, ok := errors.AsType[*note.UnverifiedNoteError](err); ok {
 		return Checkpoint{}, errOtherKey
 	}
 	if err != nil {
-		return Checkpoint{}, errBadSignature
-	}
-	// note.Open ignores base64's spare bits, where a change would go unseen.
-	if _, err := base64.StdEncoding.Strict().DecodeString(opened.Sigs[0].Base64); err != nil {
 		return Checkpoint{}, errBadSignature
 	}
 	return c, nil
@@ -67,6 +63,12 @@ func ParseCheckpoint(signed []byte) (Checkpoint, error) {
 	unverified, ok := errors.AsType[*note.UnverifiedNoteError](err)
 	if !ok {
 		return Checkpoint{}, errNotCheckpoint
+	}
+	for _, signature := range unverified.Note.UnverifiedSigs {
+		// note.Open ignores base64's spare bits, where a change would go unseen.
+		if _, err := base64.StdEncoding.Strict().DecodeString(signature.Base64); err != nil {
+			return Checkpoint{}, errNotCheckpoint
+		}
 	}
 	lines := strings.Split(strings.TrimSuffix(unverified.Note.Text, "\n"), "\n")
 	if len(lines) < 3 || slices.Contains(lines, "") {

@@ -106,6 +106,9 @@ func (v *verifier) finalReport() Report {
 	if v.resaved && v.report.Verdict == Altered {
 		v.report.Detail += resavedHint
 	}
+	if v.report.Verdict == Unreadable {
+		v.report.FirstBadIndex = nil
+	}
 	return v.report
 }
 
