@@ -70,15 +70,15 @@ type TrailList struct {
 
 // BundleRequest is the body of POST /v1/bundle.
 type BundleRequest struct {
-	Checkpoint string `json:"checkpoint,omitzero" doc:"An earlier checkpoint, to put in anchors/ with its consistency proof."`
-	Reveal     bool   `json:"reveal,omitzero" doc:"Add the originals with their salts. Needs the compliance role and a reason."`
-	Reason     string `json:"reason,omitzero"`
+	Checkpoint *string `json:"checkpoint,omitzero" doc:"An earlier checkpoint, to put in anchors/ with its consistency proof."`
+	Reveal     bool    `json:"reveal,omitzero" doc:"Add the originals with their salts. Needs the compliance role and a reason."`
+	Reason     string  `json:"reason,omitzero"`
 }
 
 // VerifyRequest is the body of POST /v1/verify.
 type VerifyRequest struct {
-	Key        string `json:"key,omitzero" doc:"The verifier key that the caller trusts. By default, the server's own."`
-	Checkpoint string `json:"checkpoint,omitzero" doc:"An earlier checkpoint that the trail must extend."`
+	Key        *string `json:"key,omitzero" doc:"The verifier key that the caller trusts. By default, the server's own."`
+	Checkpoint *string `json:"checkpoint,omitzero" doc:"An earlier checkpoint that the trail must extend."`
 }
 
 // A Verification is the answer of POST /v1/verify.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // The two clocks of a record.
@@ -97,8 +98,9 @@ func (s *segment) add(doc Doc, known map[string]struct{}) {
 		}
 	}
 	if _, ok := known[doc.Label]; !ok && len(known) < maxLabels {
-		known[doc.Label] = struct{}{}
-		s.newLabels = append(s.newLabels, doc.Label)
+		label := strings.Clone(doc.Label) // Or it would keep the whole event in memory.
+		known[label] = struct{}{}
+		s.newLabels = append(s.newLabels, label)
 	}
 }
 

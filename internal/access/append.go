@@ -1,0 +1,58 @@
+package access
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/search"
+)
+
+const authorityPrefix = "authority."
+
+// Append records all of events or none.
+func (s *Session) Append(ctx context.Context, events [][]byte) (trilha.Receipts, error) {
+	if err := s.Require(ctx, Append); err != nil {
+		return trilha.Receipts{}, err
+	}
+	receipts, err := s.gate.Trail.Append(ctx, sender{s.token}, events)
+	if refusal.KindOf(err) == refusal.Forbidden {
+		err = s.deny(ctx, err)
+	}
+	return receipts, err
+}
+
+// sender is a trail.Sender.
+type sender struct{ token *Token }
+
+func (s sender) Name() string { return s.token.Name }
+
+func (s sender) MayAppend(e *jsontree.Node) error {
+	action := e.TextAt("action")
+	allowsAuthority := func(pattern string) bool {
+		return strings.HasPrefix(pattern, authorityPrefix) && search.MatchAction(pattern, action)
+	}
+	switch {
+	case !s.token.mayTouch(action):
+		return forbidden("this token may record only these actions: %s", strings.Join(s.token.Actions, ", ")).At("/action")
+	case event.HasPrefixFold(action, authorityPrefix) && !slices.ContainsFunc(s.token.Actions, allowsAuthority):
+		return forbidden("this token may not record authority.* events; that needs a token created with the action authority.*").At("/action")
+	case s.token.has(Writer):
+		return nil
+	case !strings.HasPrefix(action, "mcp."):
+		return forbidden("an agent-user may record only mcp.* events").At("/action")
+	case !isActOf(e, s.token.Name):
+		return forbidden("an agent-user may record only as the person that the token names: as the actor, or as on_behalf_of when the actor is an agent, and with nobody else as reviewer").At("/actor/id")
+	}
+	return nil
+}
+
+func isActOf(e *jsontree.Node, person string) bool {
+	namesNoOther := func(party string) bool { return e.Get(party) == nil || e.TextAt(party, "id") == person }
+	isTheirAgent := e.TextAt("actor", "type") == "agent" && e.Get("on_behalf_of") != nil
+	return (namesNoOther("actor") || isTheirAgent) && namesNoOther("on_behalf_of") && namesNoOther("reviewer")
+}

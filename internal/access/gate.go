@@ -1,0 +1,125 @@
+// Package access decides who may do what to a trail, does it, and records that
+// it did. An answer leaves only once the record of it is durable.
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json/v2"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// MainTrail is the trail that a server starts with. Its admins manage the others.
+const MainTrail = "main"
+
+// Settings are the part of the configuration that applies to a trail's readers.
+type Settings struct {
+	// Confidential has action patterns, which may end in *.
+	Confidential []string
+	Zone         *time.Location
+}
+
+// A Gate is the way in to one trail. It is safe for concurrent use.
+type Gate struct {
+	Trail    *trail.Trail
+	settings Settings
+
+	folding sync.Mutex
+	tokens  atomic.Pointer[tokenSet]
+}
+
+// A tokenSet is what the trail's first size records say. It never changes.
+type tokenSet struct {
+	size   int64
+	byHash map[string]*Token
+}
+
+// NewGate reads a trail's tokens from its records.
+func NewGate(ctx context.Context, t *trail.Trail, settings Settings) (*Gate, error) {
+	g := &Gate{Trail: t, settings: settings}
+	g.tokens.Store(&tokenSet{byHash: map[string]*Token{}})
+	_, err := g.currentTokens(ctx)
+	return g, err
+}
+
+func (g *Gate) currentTokens(ctx context.Context) (*tokenSet, error) {
+	if set := g.tokens.Load(); set.size >= g.Trail.StateEnd() {
+		return set, nil
+	}
+	g.folding.Lock()
+	defer g.folding.Unlock()
+	old := g.tokens.Load()
+	set := &tokenSet{size: g.Trail.StateEnd(), byHash: maps.Clone(old.byHash)}
+	for r, err := range g.Trail.State(ctx, old.size, set.size, tokenCreated, tokenRevoked) {
+		if err == nil {
+			err = set.apply(r)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("read the tokens: %w", err)
+		}
+	}
+	g.tokens.Store(set)
+	return set, nil
+}
+
+func (set *tokenSet) apply(r *trail.Stored) error {
+	var stored struct {
+		Metadata tokenFacts `json:"metadata"`
+	}
+	if err := json.Unmarshal(r.Entry.Record, &stored); err != nil {
+		return err
+	}
+	facts := stored.Metadata
+	if r.Action() == tokenCreated {
+		set.byHash[facts.Hash] = &Token{
+			Name: r.Tree.TextAt("subject", "id"), Roles: facts.Roles, Actions: facts.Actions, ExpiresAt: facts.ExpiresAt,
+			CreatedAt: r.Seal.RecordedAt, CreatedBy: r.Tree.TextAt("actor", "id"), hash: facts.Hash, index: r.Entry.Index,
+		}
+	} else if token, ok := set.byHash[facts.Hash]; ok {
+		revoked := *token
+		revoked.RevokedAt = r.Seal.RecordedAt
+		set.byHash[facts.Hash] = &revoked
+	}
+	return nil
+}
+
+func hashSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// ErrUnknownToken does not say whether the token's trail exists.
+var ErrUnknownToken = refusal.New(refusal.Unauthenticated, "the token is not one of this server's; check that it was copied whole")
+
+// Authenticate returns the session of a token, for one request from route.
+func (g *Gate) Authenticate(ctx context.Context, secret, route string) (*Session, error) {
+	s := &Session{gate: g, route: route}
+	return s, s.loadToken(ctx, hashSecret(secret))
+}
+
+// Operator returns the session of whoever holds a stopped server's folder, and
+// could do anything to it anyway.
+func (g *Gate) Operator() *Session {
+	return &Session{gate: g, token: &Token{Name: trail.ServerName, Roles: Roles}}
+}
+
+// isConfidential ignores letter case, so that a slip does not expose a record.
+func (g *Gate) isConfidential(action string) bool {
+	return slices.ContainsFunc(g.settings.Confidential, func(pattern string) bool {
+		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+			return event.HasPrefixFold(action, prefix)
+		}
+		return strings.EqualFold(strings.TrimSpace(action), pattern)
+	})
+}

@@ -1,0 +1,153 @@
+package access
+
+import (
+	"context"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/search"
+	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+const maxReasonBytes = 2000
+
+// Search returns one page. params are those that search.CheckParameters accepts.
+func (s *Session) Search(ctx context.Context, params url.Values) (trilha.Page, error) {
+	v, err := s.viewFor(ctx, params)
+	if err != nil {
+		return trilha.Page{}, err
+	}
+	q, err := s.newQuery(ctx, v, params)
+	if err != nil {
+		return trilha.Page{}, err
+	}
+	page := trilha.Page{Window: q.Window}
+	var indexes []int64
+	err = q.Page(ctx, q.Limit, func(r *trail.Stored) {
+		page.Events, indexes = append(page.Events, v.entry(r)), append(indexes, r.Entry.Index)
+	})
+	if err == nil {
+		err = s.startReading(ctx, "trilha.searched", params).recordUnordered(ctx, indexes)
+	}
+	if err != nil {
+		return trilha.Page{}, err
+	}
+	page.NextCursor = q.Cursor()
+	return page, nil
+}
+
+func (s *Session) newQuery(ctx context.Context, v view, params url.Values) (*search.Query, error) {
+	return search.New(ctx, s.gate.Trail, search.Scope{Sees: s.sees, LiteralsOnly: v == allowedFields, Zone: s.gate.settings.Zone}, params)
+}
+
+// Show returns one event.
+func (s *Session) Show(ctx context.Context, eventID string) (trilha.Entry, error) {
+	if err := s.Require(ctx, Read); err != nil {
+		return trilha.Entry{}, err
+	}
+	r, err := s.readOne(ctx, s.startReading(ctx, "trilha.shown", nil), eventID)
+	if err != nil {
+		return trilha.Entry{}, err
+	}
+	if s.token.holds(ReadAll) || s.token.has(Support) {
+		return wholeRecords.entry(r), nil
+	}
+	return allowedFields.entry(r), nil
+}
+
+// readOne answers alike for an event that is not there and one that is hidden.
+func (s *Session) readOne(ctx context.Context, reading *reading, eventID string) (*trail.Stored, error) {
+	if len(eventID) > trilha.MaxIDBytes {
+		return nil, refusal.New(refusal.TooLarge, "no event id is longer than %d bytes", trilha.MaxIDBytes)
+	}
+	r, err := s.gate.Trail.Find(ctx, eventID)
+	if err != nil {
+		return nil, err
+	}
+	if r != nil && s.sees(r.Action()) {
+		reading.act.Subject = trilha.Ref{Type: "event", ID: eventID}
+		return r, reading.recordUnordered(ctx, []int64{r.Entry.Index})
+	}
+	reading.act.Subject = trilha.Ref{Type: "event", ID: reading.term(strings.ToValidUTF8(eventID, "\uFFFD"), false)}
+	if err := reading.recordUnordered(ctx, nil); err != nil {
+		return nil, err
+	}
+	return nil, refusal.New(refusal.NotFound, "this trail has no event with that id; search for it by other fields")
+}
+
+// Reveal returns an event as it was sent, but for its credentials and seen.
+func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Revealed, error) {
+	reading := s.startReading(ctx, "trilha.revealed", nil)
+	if err := s.allowReveal(ctx, reading, reason); err != nil {
+		return trilha.Revealed{}, err
+	}
+	r, err := s.readOne(ctx, reading, eventID)
+	if err != nil {
+		return trilha.Revealed{}, err
+	}
+	originals, gone, err := s.gate.Trail.Originals(ctx, r)
+	if err != nil {
+		return trilha.Revealed{}, err
+	}
+	return restore(&r.Tree, originals, gone)
+}
+
+func (s *Session) allowReveal(ctx context.Context, reading *reading, reason string) error {
+	switch err := s.Require(ctx, Reveal); {
+	case err != nil:
+		return err
+	case strings.TrimSpace(reason) == "":
+		return refusal.New(refusal.Invalid, "reason is required: say why the personal data is needed; it is recorded").At("/reason")
+	case len(reason) > maxReasonBytes:
+		return refusal.New(refusal.TooLarge, "reason is longer than %d bytes; shorten it, or name a ticket", maxReasonBytes).At("/reason")
+	}
+	reading.facts.Reason = reading.text(reason)
+	return nil
+}
+
+func restore(record *jsontree.Node, originals []proof.Original, gone []string) (trilha.Revealed, error) {
+	revealed := trilha.Revealed{Erased: gone}
+	for _, original := range originals {
+		value, err := jsontree.Parse(original.Value)
+		if err != nil {
+			return trilha.Revealed{}, err
+		}
+		record.At(original.Pointer).Replace(value)
+		revealed.Originals = append(revealed.Originals, trilha.Original{Pointer: original.Pointer, Salt: hex.EncodeToString(original.Salt), Value: original.Value})
+	}
+	record.Items = slices.DeleteFunc(record.Items, func(member jsontree.Node) bool { return slices.Contains(event.ServerFields, member.Key) })
+	revealed.Event = record.AppendCanonical(nil)
+	return revealed, nil
+}
+
+// Checkpoint returns the latest signed note.
+func (s *Session) Checkpoint(ctx context.Context) ([]byte, error) {
+	if err := s.Require(ctx, ReadCheckpoint); err != nil {
+		return nil, err
+	}
+	return s.gate.Trail.Head().Signed, nil
+}
+
+// Verify checks the whole trail, with its index and vault, and records the verdict.
+func (s *Session) Verify(ctx context.Context, opts proof.Options) (proof.Report, error) {
+	if err := s.Require(ctx, Verify); err != nil {
+		return proof.Report{}, err
+	}
+	report, err := s.gate.Trail.Verify(ctx, opts)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	facts := map[string]any{"verdict": report.Verdict, "size": report.Size, "first_bad_index": report.FirstBadIndex}
+	// A finding must get out even if what it found stops the trail from recording.
+	if _, err := s.Record(ctx, trail.Act{Action: "trilha.verified", Metadata: facts}); err != nil && report.Verdict == proof.Intact {
+		return proof.Report{}, err
+	}
+	return report, nil
+}

@@ -1,0 +1,72 @@
+package access
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"slices"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// maxRanges keeps a read record small. A read with more takes several.
+const maxRanges = 20_000
+
+// A reading is the record of a read, in the making.
+type reading struct {
+	*redactor
+	session *Session
+	act     trail.Act
+	facts   readFacts
+}
+
+// readFacts is the metadata of a read record.
+type readFacts struct {
+	Query  map[string]any `json:"query,omitempty"`
+	Format string         `json:"format,omitempty"`
+	Reason string         `json:"reason,omitempty"`
+	// Ranges has the first and last index of each run of records returned.
+	Ranges [][2]int64 `json:"ranges"`
+}
+
+func (s *Session) startReading(ctx context.Context, action string, params url.Values) *reading {
+	r := &reading{redactor: s.newRedactor(ctx), session: s, act: trail.Act{Action: action}}
+	r.facts.Query = r.query(params)
+	return r
+}
+
+// record makes durable that the caller is about to get the records at
+// indexes, which ascend.
+func (r *reading) record(ctx context.Context, indexes iter.Seq[int64]) (trilha.Receipts, error) {
+	var ranges [][2]int64
+	for index := range indexes {
+		if last := len(ranges) - 1; last >= 0 && ranges[last][1] == index-1 {
+			ranges[last][1] = index
+			continue
+		}
+		if len(ranges) == maxRanges {
+			if _, err := r.recordRanges(ctx, ranges); err != nil {
+				return trilha.Receipts{}, err
+			}
+			ranges = ranges[:0]
+		}
+		ranges = append(ranges, [2]int64{index, index})
+	}
+	return r.recordRanges(ctx, ranges)
+}
+
+func (r *reading) recordRanges(ctx context.Context, ranges [][2]int64) (trilha.Receipts, error) {
+	if r.pseudonyms.Err != nil {
+		return trilha.Receipts{}, r.pseudonyms.Err
+	}
+	r.facts.Ranges = ranges
+	r.act.Metadata, r.act.Mentions = r.facts, r.mentions
+	return r.session.Record(ctx, r.act)
+}
+
+func (r *reading) recordUnordered(ctx context.Context, indexes []int64) error {
+	slices.Sort(indexes)
+	_, err := r.record(ctx, slices.Values(indexes))
+	return err
+}

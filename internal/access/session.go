@@ -1,0 +1,104 @@
+package access
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/record"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/search"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// A Session is one request by a known caller.
+type Session struct {
+	gate  *Gate
+	token *Token
+	// route says, in the record of a refusal, what was tried.
+	route string
+}
+
+// Token returns the caller's.
+func (s *Session) Token() Token { return *s.token }
+
+// TrailName returns the name of the caller's trail.
+func (s *Session) TrailName() string { return s.gate.Trail.Name() }
+
+func (s *Session) loadToken(ctx context.Context, hash string) error {
+	set, err := s.gate.currentTokens(ctx)
+	if err != nil {
+		return err
+	}
+	token := set.byHash[hash]
+	if token == nil {
+		return ErrUnknownToken
+	}
+	switch s.token = token; {
+	case !token.RevokedAt.IsZero():
+		return s.deny(ctx, refusal.New(refusal.Unauthenticated, "the token was revoked at %s; ask an admin for another", token.RevokedAt.Format(time.RFC3339)))
+	case !token.ExpiresAt.IsZero() && !s.gate.Trail.Now().Before(token.ExpiresAt):
+		return s.deny(ctx, refusal.New(refusal.Unauthenticated, "the token expired at %s; ask an admin for another", token.ExpiresAt.Format(time.RFC3339)))
+	}
+	return nil
+}
+
+// recheck is for work that may have outlasted the token.
+func (s *Session) recheck(ctx context.Context) error {
+	if s.token.hash == "" {
+		return nil
+	}
+	return s.loadToken(ctx, s.token.hash)
+}
+
+// Require refuses a caller without p, and records the refusal.
+func (s *Session) Require(ctx context.Context, p Permission) error {
+	switch {
+	case !s.token.holds(p):
+		return s.deny(ctx, forbidden("this token may not %s; that needs the role %s", p.verb, p.Holders()))
+	case p.verb == ManageTrails.verb && s.TrailName() != MainTrail:
+		return s.deny(ctx, forbidden("this token may not %s; that needs an admin of the trail %s", p.verb, MainTrail))
+	}
+	return nil
+}
+
+func forbidden(format string, args ...any) *refusal.Error {
+	return refusal.New(refusal.Forbidden, format, args...)
+}
+
+// deny records refused, whose text holds nothing personal, and returns it.
+func (s *Session) deny(ctx context.Context, refused error) error {
+	act := trail.Act{Action: "trilha.denied", Metadata: map[string]string{"route": s.route, "cause": refused.Error()}}
+	if _, err := s.Record(ctx, act); err != nil {
+		return err
+	}
+	return refused
+}
+
+// Record appends acts in the caller's name. A trail that is only being examined
+// records nothing: the examination must not change it.
+func (s *Session) Record(ctx context.Context, acts ...trail.Act) (trilha.Receipts, error) {
+	t := s.gate.Trail
+	if t.ReadOnly() {
+		return trilha.Receipts{Checkpoint: string(t.Head().Signed)}, nil
+	}
+	for i := range acts {
+		if s.token.hash != "" {
+			acts[i].Actor = trilha.Actor{ID: s.token.Name, Role: strings.Join(s.token.Roles, ","), Auth: "token"}
+		}
+	}
+	return t.Record(ctx, acts...)
+}
+
+// mayTouch reports whether the token's allowance covers an action.
+func (t *Token) mayTouch(action string) bool {
+	return len(t.Actions) == 0 || slices.ContainsFunc(t.Actions, func(pattern string) bool { return search.MatchAction(pattern, action) })
+}
+
+// sees reports whether records with that action exist for the caller.
+func (s *Session) sees(action string) bool {
+	isRestricted := record.IsSystem(action) || s.gate.isConfidential(action)
+	return s.token.mayTouch(action) && (!isRestricted || s.token.holds(ReadAll))
+}

@@ -1,0 +1,93 @@
+package api
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/access"
+	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/export"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+func (c *call) record() error {
+	data, err := c.readBody(trilha.MaxRequestBytes)
+	if err != nil {
+		return err
+	}
+	mediaType := strings.ToLower(c.r.Header.Get("Content-Type"))
+	events, err := event.Split(data, strings.Contains(mediaType, "ndjson") || strings.Contains(mediaType, "jsonl"))
+	if err != nil {
+		return err
+	}
+	return c.answer(c.session.Append(c.r.Context(), events))
+}
+
+func (c *call) search() error { return c.answer(c.session.Search(c.r.Context(), c.params)) }
+
+func (c *call) show() error {
+	return c.answer(c.session.Show(c.r.Context(), c.r.PathValue("event_id")))
+}
+
+func (c *call) reveal() error {
+	req, err := readJSON[RevealRequest](c)
+	if err != nil {
+		return err
+	}
+	return c.answer(c.session.Reveal(c.r.Context(), c.r.PathValue("event_id"), req.Reason))
+}
+
+func (c *call) export() error {
+	format, err := export.FindFormat(c.params.Get("format"), c.params.Get("separator"))
+	if err != nil {
+		return err
+	}
+	return c.session.Export(c.r.Context(), c.params, format, c.download(format.MediaType, "trilha-export."+format.Name))
+}
+
+func (c *call) bundle() error {
+	req, err := readJSON[BundleRequest](c)
+	if err != nil {
+		return err
+	}
+	order := access.BundleOrder{Filters: c.params, Earlier: bytesOrNil(req.Checkpoint), Reveal: req.Reveal, Reason: req.Reason}
+	bundle, err := c.session.Bundle(c.r.Context(), order)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set(RecordCountHeader, strconv.FormatInt(bundle.Len(), 10))
+	return bundle.Write(c.r.Context(), c.download(zipType, "trilha-bundle.zip"))
+}
+
+func (c *call) verify() error {
+	req, err := readJSON[VerifyRequest](c)
+	if err != nil {
+		return err
+	}
+	opts := proof.Options{Earlier: bytesOrNil(req.Checkpoint)}
+	if req.Key != nil {
+		if opts.Key, err = proof.ParseKey(*req.Key); err != nil {
+			return refusal.New(refusal.Invalid, "key: %v", err).At("/key")
+		}
+	}
+	return c.answer(c.session.Verify(c.r.Context(), opts))
+}
+
+// bytesOrNil keeps an empty text apart from none, so that an empty file does
+// not turn a check off.
+func bytesOrNil(text *string) []byte {
+	if text == nil {
+		return nil
+	}
+	return append([]byte{}, *text...)
+}
+
+func (c *call) checkpoint() error {
+	signed, err := c.session.Checkpoint(c.r.Context())
+	if err != nil {
+		return err
+	}
+	return c.send(textType, signed)
+}

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"encoding/json/jsontext"
+	"reflect"
+	"regexp"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/trilha-audit/trilha"
+)
+
+func (c *call) openAPI() error {
+	document, err := openAPIDocument()
+	if err != nil {
+		return err
+	}
+	return c.send(jsonType, document)
+}
+
+var openAPIDocument func() ([]byte, error)
+
+// The routes name the handler that serves the document, so a plain initialiser would be a cycle.
+func init() {
+	openAPIDocument = sync.OnceValues(func() ([]byte, error) { return describeAPI().MarshalJSON() })
+}
+
+var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+
+func describeAPI() *huma.OpenAPI {
+	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
+	document := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info: &huma.Info{
+			Title: "Trilha", Version: "1", License: &huma.License{Name: "Apache-2.0", Identifier: "Apache-2.0"},
+			Description: "An audit trail for decisions made by people and AI agents. A token chooses its trail.",
+		},
+		Components: &huma.Components{Schemas: schemas, SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}},
+	}
+	for _, r := range routes() {
+		document.AddOperation(describeRoute(r, schemas))
+	}
+	return document
+}
+
+func describeRoute(r route, schemas huma.Registry) *huma.Operation {
+	text := &huma.Schema{Type: huma.TypeString}
+	op := &huma.Operation{
+		Method: r.method, Path: r.path, OperationID: r.id, Summary: r.summary,
+		Responses: map[string]*huma.Response{
+			"200":     {Description: "Success.", Content: describeBody(r.gives, schemas)},
+			"default": {Description: "A refusal or a failure.", Content: map[string]*huma.MediaType{problemType: describeBody(trilha.Problem{}, schemas)[jsonType]}},
+		},
+	}
+	if r.needs != nil {
+		op.Description, op.Security = "Needs the role "+r.needs.Holders()+".", []map[string][]string{{"token": {}}}
+	}
+	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Schema: text})
+	}
+	for _, f := range r.params {
+		param := &huma.Param{Name: f.Name, In: "query", Description: f.Help, Required: f.Name == "format", Schema: text}
+		if f.Repeatable {
+			param.Schema = &huma.Schema{Type: huma.TypeArray, Items: text}
+		}
+		op.Parameters = append(op.Parameters, param)
+	}
+	if r.takes != nil {
+		op.RequestBody = &huma.RequestBody{Required: true, Content: describeBody(r.takes, schemas)}
+	}
+	if _, takesEvents := r.takes.(trilha.Event); takesEvents {
+		content := op.RequestBody.Content
+		one := content[jsonType].Schema
+		content[jsonType].Schema = &huma.Schema{OneOf: []*huma.Schema{one, {Type: huma.TypeArray, Items: one, MaxItems: new(trilha.MaxRequestEvents)}}}
+		content[jsonLinesType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Description: "One event on each line."}}
+	}
+	return op
+}
+
+func describeBody(body any, schemas huma.Registry) map[string]*huma.MediaType {
+	types, isOpaque := body.(mediaTypes)
+	if !isOpaque {
+		return map[string]*huma.MediaType{jsonType: {Schema: schemas.Schema(reflect.TypeOf(body), true, "")}}
+	}
+	content := map[string]*huma.MediaType{}
+	for _, mediaType := range types {
+		content[mediaType] = &huma.MediaType{}
+	}
+	return content
+}

@@ -1,0 +1,130 @@
+package server
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/google/renameio/v2/maybe"
+
+	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/internal/vault"
+)
+
+// The files at the top of a data folder. The first two are the main trail's.
+const (
+	OwnerTokenFile = "owner.token"
+	PublicKeyFile  = "trail.pub"
+	urlFile        = "server.url"
+)
+
+// The files in keys/TRAIL.
+const (
+	keysDir        = "keys"
+	signingKeyFile = "signing.key"
+	verifyKeyFile  = "signing.pub"
+	vaultKeyFile   = "vault.key"
+	headFile       = "head"
+)
+
+// A folder is the path of a data folder.
+type folder string
+
+func (f folder) path(parts ...string) string {
+	return filepath.Join(append([]string{string(f)}, parts...)...)
+}
+
+func (f folder) has(parts ...string) bool {
+	_, err := os.Stat(f.path(parts...))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func (f folder) read(parts ...string) (string, error) {
+	data, err := os.ReadFile(f.path(parts...))
+	return strings.TrimSpace(string(data)), err
+}
+
+// write replaces a file, whole and durably.
+func (f folder) write(data string, mode fs.FileMode, parts ...string) error {
+	path := f.path(parts...)
+	if err := maybe.WriteFile(path, []byte(data), mode); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+// makeDir makes a folder that only its owner can enter.
+func (f folder) makeDir(parts ...string) error {
+	if f.has(parts...) {
+		return nil
+	}
+	if err := os.MkdirAll(f.path(parts...), 0o700); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(f.path(parts...)))
+}
+
+func syncDir(path string) error {
+	dir, err := vfs.Default.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (f folder) writeKeys(name string, keys trail.Keys) error {
+	if err := f.makeDir(keysDir, name); err != nil {
+		return err
+	}
+	return errors.Join(
+		f.write(keys.Private+"\n", 0o600, keysDir, name, signingKeyFile),
+		f.write(keys.Public+"\n", 0o600, keysDir, name, verifyKeyFile),
+		f.write(hex.EncodeToString(keys.Vault)+"\n", 0o600, keysDir, name, vaultKeyFile),
+	)
+}
+
+func (f folder) readKeys(name string) (keys trail.Keys, err error) {
+	var vaultKey string
+	for file, text := range map[string]*string{signingKeyFile: &keys.Private, verifyKeyFile: &keys.Public, vaultKeyFile: &vaultKey} {
+		if *text, err = f.read(keysDir, name, file); err != nil {
+			return trail.Keys{}, fmt.Errorf("%w: %w", errNoKeys, err)
+		}
+	}
+	if keys.Vault, err = hex.DecodeString(vaultKey); err != nil || len(keys.Vault) != vault.KeySize {
+		return trail.Keys{}, vault.ErrWrongKey
+	}
+	return keys, nil
+}
+
+var errNoKeys = errors.New("a key is missing")
+
+// readHead returns the checkpoint that the server last noted, or nil.
+func (f folder) readHead(name string) ([]byte, error) {
+	head, err := os.ReadFile(f.path(keysDir, name, headFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return head, err
+}
+
+// notedTrails returns the trails that are known to have had a record.
+func (f folder) notedTrails() (names []string, err error) {
+	entries, err := os.ReadDir(f.path(keysDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && f.has(keysDir, entry.Name(), headFile) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// ReadURL returns the address of the server that runs on a data folder.
+func ReadURL(dataDir string) (string, error) { return folder(dataDir).read(urlFile) }

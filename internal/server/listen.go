@@ -1,0 +1,46 @@
+package server
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+
+	"github.com/trilha-audit/trilha/internal/config"
+)
+
+// listen returns the listener and the address at which this machine reaches it.
+func listen(cfg config.Config) (_ net.Listener, url string, err error) {
+	addr, err := net.ResolveTCPAddr("tcp", cfg.Listen)
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot listen on %s: %w", cfg.Listen, err)
+	}
+	var secure *tls.Config
+	if cfg.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(cfg.TLSCert, cfg.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("cannot use tls.cert and tls.key: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+	} else if !addr.IP.IsLoopback() && !cfg.BehindTLSProxy {
+		return nil, "", fmt.Errorf("refusing to serve plain HTTP on %s, where tokens and records would cross the network unencrypted; "+
+			"set tls.cert and tls.key, or behind_tls_proxy: true if a proxy terminates TLS", cfg.Listen)
+	}
+
+	listener, err := net.ListenTCP("tcp", addr)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, "", fmt.Errorf("%s is already in use, perhaps by another Trilha server; stop it, or choose another address with --listen and another folder with --data", cfg.Listen)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	reached := *listener.Addr().(*net.TCPAddr)
+	if reached.IP.IsUnspecified() {
+		reached.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if secure != nil {
+		return tls.NewListener(listener, secure), "https://" + reached.String(), nil
+	}
+	return listener, "http://" + reached.String(), nil
+}

@@ -1,0 +1,109 @@
+// Package server puts a data folder, its trails and the API together, and runs them.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+const (
+	// drainTimeout fits in the 30 seconds that Kubernetes allows by default.
+	drainTimeout   = 25 * time.Second
+	upkeepInterval = 30 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// Started says where a server is, and what a first start created.
+type Started struct {
+	URL       string
+	Created   bool
+	TokenFile string
+	KeyFile   string
+}
+
+// Run serves until ctx ends, then finishes the requests in progress. It calls
+// ready once it answers. If it returns an error, the process should end.
+func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(Started)) error {
+	listener, url, err := listen(cfg)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }() // Serve has closed it, if it got that far.
+	ts, created, err := openAll(context.WithoutCancel(ctx), cfg, log)
+	if err != nil {
+		return err
+	}
+	for name := range cfg.Trails {
+		if ts.gate(name) == nil {
+			log.Warn("the configuration names a trail that does not exist yet", "trail", name)
+		}
+	}
+	started := Started{URL: url, Created: created, TokenFile: ts.folder.path(OwnerTokenFile), KeyFile: ts.folder.path(PublicKeyFile)}
+
+	// After a failed write, whatever touches the store may never return.
+	stopped := make(chan error, 1)
+	go func() { stopped <- errors.Join(ts.serve(ctx, listener, started, ready), ts.Close()) }()
+	select {
+	case err = <-stopped:
+	case <-ts.store.Failed():
+	}
+	if failure := ts.store.Err(); failure != nil {
+		return fmt.Errorf("%w; the server has stopped, and no acknowledged event is lost. Free some space or repair the disk, then start it again", failure)
+	}
+	return err
+}
+
+func (ts *trails) serve(ctx context.Context, listener net.Listener, started Started, ready func(Started)) error {
+	err := ts.each(func(t *trail.Trail) error {
+		// A change to who may see what must leave a trace too.
+		return recordOwnAct(t, "trilha.started", map[string]any{"confidential_actions": ts.cfg.ConfidentialActions(t.Name())})
+	})
+	if err := errors.Join(err, ts.folder.write(started.URL+"\n", 0o644, urlFile)); err != nil {
+		return err
+	}
+	handler := &drainer{Handler: api.NewHandler(ts, ts.log)}
+	httpServer := &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(ts.log.Handler(), slog.LevelWarn),
+		ReadTimeout: api.ReadTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+	}
+	served := make(chan error, 1)
+	go func() { served <- httpServer.Serve(listener) }()
+	ready(started)
+
+	err = ts.keepUp(ctx, served)
+	return errors.Join(err, os.Remove(ts.folder.path(urlFile)), handler.drain(httpServer),
+		ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
+}
+
+func recordOwnAct(t *trail.Trail, action string, metadata any) error {
+	_, err := t.Record(context.Background(), trail.Act{Action: action, Metadata: metadata})
+	return err
+}
+
+// keepUp does the periodic work until the server is to stop.
+func (ts *trails) keepUp(ctx context.Context, served <-chan error) error {
+	ticks := time.Tick(upkeepInterval)
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-served:
+			return err
+		case <-ticks:
+			if err := ts.each(func(t *trail.Trail) error { return t.Settle(context.Background()) }); err != nil {
+				ts.log.Error("periodic work failed", "error", err)
+			}
+		}
+	}
+}

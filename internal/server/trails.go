@@ -1,0 +1,167 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/access"
+	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/store/embedded"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// trails is an open data folder. It is an api.Backend.
+type trails struct {
+	cfg    config.Config
+	log    *slog.Logger
+	folder folder
+	store  *embedded.Store
+
+	// gates is replaced, never changed, so requests read it without a lock.
+	gates atomic.Pointer[map[string]*access.Gate]
+	// changing is held to create a trail or to note heads.
+	changing sync.Mutex
+	noted    map[string]int64
+}
+
+func (ts *trails) all() []*access.Gate {
+	gates := *ts.gates.Load()
+	return slices.SortedFunc(maps.Values(gates), func(a, b *access.Gate) int { return cmp.Compare(a.Trail.Name(), b.Trail.Name()) })
+}
+
+func (ts *trails) gate(name string) *access.Gate { return (*ts.gates.Load())[name] }
+
+func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
+	gate, err := access.NewGate(ctx, t, access.Settings{Confidential: ts.cfg.ConfidentialActions(t.Name()), Zone: ts.cfg.TimeZone})
+	if err != nil {
+		return errors.Join(err, t.Close(ctx))
+	}
+	gates := maps.Clone(*ts.gates.Load())
+	gates[t.Name()] = gate
+	ts.gates.Store(&gates)
+	return nil
+}
+
+func (ts *trails) options(name string, keys trail.Keys) trail.Options {
+	return trail.Options{Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log}
+}
+
+// create writes the keys, then the first records, then the note of their head.
+// Until that note exists, a crash leaves nothing that a second try would harm.
+func (ts *trails) create(ctx context.Context, name string) (ownerToken string, err error) {
+	keys, err := trail.NewKeys(name)
+	if err != nil {
+		return "", err
+	}
+	if err := ts.folder.writeKeys(name, keys); err != nil {
+		return "", err
+	}
+	ownerToken, owner := access.MintOwner(name)
+	if name == access.MainTrail {
+		if err := ts.folder.write(ownerToken+"\n", 0o600, OwnerTokenFile); err != nil {
+			return "", err
+		}
+	}
+	t, err := trail.Create(ctx, ts.options(name, keys), owner)
+	if err != nil {
+		return "", err
+	}
+	return ownerToken, cmp.Or(ts.add(ctx, t), ts.noteHead(t))
+}
+
+// noteHead keeps a copy of the head beside the keys, which a later start will
+// not go behind.
+func (ts *trails) noteHead(t *trail.Trail) error {
+	head := t.Head()
+	if t.ReadOnly() || ts.noted[t.Name()] == head.Size {
+		return nil
+	}
+	if err := ts.folder.write(string(head.Signed), 0o600, keysDir, t.Name(), headFile); err != nil {
+		return err
+	}
+	ts.noted[t.Name()] = head.Size
+	return nil
+}
+
+// each does work for every trail, and then notes its head.
+func (ts *trails) each(work func(*trail.Trail) error) error {
+	ts.changing.Lock()
+	defer ts.changing.Unlock()
+	var errs []error
+	for _, gate := range ts.all() {
+		if err := errors.Join(work(gate.Trail), ts.noteHead(gate.Trail)); err != nil {
+			errs = append(errs, fmt.Errorf("trail %s: %w", gate.Trail.Name(), err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (ts *trails) Close() error {
+	return errors.Join(ts.each(func(t *trail.Trail) error { return t.Close(context.Background()) }), ts.store.Close())
+}
+
+func (ts *trails) Authenticate(ctx context.Context, secret, route string) (*access.Session, error) {
+	if secret == "" {
+		return nil, refusal.New(refusal.Unauthenticated, "the request has no token; send it in the header Authorization: Bearer TOKEN")
+	}
+	gate := ts.gate(access.TrailOf(secret))
+	if gate == nil {
+		return nil, access.ErrUnknownToken
+	}
+	return gate.Authenticate(ctx, secret, route)
+}
+
+func (ts *trails) Ready() error { return ts.store.Trail(access.MainTrail).CheckRoom() }
+
+var trailName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+
+func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name string) (api.NewTrail, error) {
+	if err := by.Require(ctx, access.ManageTrails); err != nil {
+		return api.NewTrail{}, err
+	}
+	if !trailName.MatchString(name) || access.IsPersonal(name) {
+		return api.NewTrail{}, refusal.New(refusal.Invalid, "name must be 1 to 63 lower-case letters, digits and hyphens, and no personal identifier").At("/name")
+	}
+	ts.changing.Lock()
+	defer ts.changing.Unlock()
+	ctx = context.WithoutCancel(ctx)
+	// The store is asked, since the keys of a trail that failed to open must not be overwritten.
+	if names, err := ts.store.Trails(ctx); err != nil || slices.Contains(names, name) {
+		return api.NewTrail{}, cmp.Or[error](err, refusal.New(refusal.Conflict, "there is already a trail named %s; choose another name", name).At("/name"))
+	}
+	// First, so that no trail exists without a record of who asked for it.
+	if _, err := by.Record(ctx, trail.Act{Action: "trilha.trail_created", Subject: trilha.Ref{Type: "trail", ID: name}}); err != nil {
+		return api.NewTrail{}, err
+	}
+	ownerToken, err := ts.create(ctx, name)
+	if err != nil {
+		return api.NewTrail{}, err
+	}
+	return api.NewTrail{TrailInfo: describeTrail(ts.gate(name).Trail), OwnerToken: ownerToken}, nil
+}
+
+func (ts *trails) ListTrails(ctx context.Context, by *access.Session) (list api.TrailList, err error) {
+	if err := by.Require(ctx, access.ManageTrails); err != nil {
+		return list, err
+	}
+	for _, gate := range ts.all() {
+		list.Trails = append(list.Trails, describeTrail(gate.Trail))
+	}
+	_, err = by.Record(ctx, trail.Act{Action: "trilha.trails_listed"})
+	return list, err
+}
+
+func describeTrail(t *trail.Trail) api.TrailInfo {
+	return api.TrailInfo{Name: t.Name(), Origin: t.Head().Origin, PublicKey: t.PublicKey()}
+}

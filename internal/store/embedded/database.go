@@ -1,0 +1,99 @@
+package embedded
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+type database struct {
+	*pebble.DB
+	store *Store
+	dir   string
+	opts  *pebble.Options
+}
+
+func (db *database) get(key []byte) ([]byte, error) {
+	value, closer, err := db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, classify(err)
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+// commit makes batch durable. Pebble cannot go on after a failed write to its
+// log, so neither does the store.
+func (db *database) commit(batch *pebble.Batch) (err error) {
+	if db.opts.ReadOnly || db.store.opts.ReadOnly {
+		return pebble.ErrReadOnly
+	}
+	if err := db.store.Err(); err != nil {
+		return err
+	}
+	defer func() {
+		// Pebble panics with the error when it cannot start a new log file.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			db.store.fail(err)
+		}
+	}()
+	// Unlike Apply, this pair returns the error of a failed sync.
+	if err := db.ApplyNoSyncWait(batch, pebble.Sync); err != nil {
+		return err
+	}
+	if err := batch.SyncWait(); err != nil {
+		return err
+	}
+	return batch.Close()
+}
+
+// close leaves only tables behind. Pebble keeps old log files to reuse them,
+// and deletes them only when it opens.
+func (db *database) close() error {
+	if db.opts.ReadOnly {
+		return db.Close()
+	}
+	if err := errors.Join(db.Flush(), db.Close()); err != nil {
+		return err
+	}
+	opts := db.opts.Clone()
+	opts.Cache, opts.DisableAutomaticCompactions = nil, true
+	reopened, err := pebble.Open(db.dir, opts)
+	if err != nil {
+		return err
+	}
+	return reopened.Close()
+}
+
+func classify(err error) error {
+	if pebble.IsCorruptionError(err) {
+		return fmt.Errorf("%w: %w", trail.ErrCorrupt, err)
+	}
+	return err
+}
+
+// formatVersion changes when an earlier release could misread a folder.
+const formatVersion = "1"
+
+func (s *Store) checkFormat() error {
+	key := []byte{formatSpace}
+	switch version, err := s.records.get(key); {
+	case err != nil:
+		return err
+	case version == nil && !s.opts.ReadOnly:
+		batch := s.records.NewBatch()
+		return errors.Join(batch.Set(key, []byte(formatVersion), nil), s.records.commit(batch))
+	case version != nil && !bytes.Equal(version, []byte(formatVersion)):
+		return fmt.Errorf("it is in format %q, which a later release wrote; upgrade Trilha", version)
+	}
+	return nil
+}

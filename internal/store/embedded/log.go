@@ -1,0 +1,206 @@
+package embedded
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+// A key of the records database starts with its space:
+//
+//	'f'               → the folder's format version
+//	'h' trail         → the trail's last checkpoint
+//	'r' trail 0 index → the seal's size, the count of subtrees, then the seal, subtrees and record
+const (
+	formatSpace = 'f'
+	headSpace   = 'h'
+	entrySpace  = 'r'
+)
+
+const (
+	headerSize = 3
+	hashSize   = len(proof.Hash{})
+)
+
+// Trails returns the names of the trails that have a record, in order.
+func (s *Store) Trails(context.Context) (names []string, err error) {
+	it, err := s.records.NewIter(&pebble.IterOptions{LowerBound: []byte{headSpace}, UpperBound: []byte{headSpace + 1}})
+	if err != nil {
+		return nil, err
+	}
+	for ok := it.First(); ok; ok = it.Next() {
+		names = append(names, string(it.Key()[1:]))
+	}
+	return names, classify(it.Close())
+}
+
+// recordLog is a trail.Log.
+type recordLog struct {
+	db              *database
+	prefix, headKey []byte
+
+	// committing also keeps Head from seeing a commit that is not yet synced.
+	committing sync.Mutex
+	size       int64 // or -1 until it has been read
+}
+
+func newRecordLog(db *database, name string) *recordLog {
+	return &recordLog{db: db, prefix: append([]byte{entrySpace}, prefixOf(name)...), headKey: append([]byte{headSpace}, name...), size: -1}
+}
+
+func (l *recordLog) appendKey(key []byte, index int64) []byte {
+	return binary.BigEndian.AppendUint64(append(key, l.prefix...), uint64(index))
+}
+
+func (l *recordLog) iterator() (*pebble.Iterator, error) {
+	return l.db.NewIter(&pebble.IterOptions{LowerBound: l.prefix, UpperBound: slices.Concat(l.prefix, []byte{0x80})})
+}
+
+func (l *recordLog) Head(context.Context) (int64, []byte, error) {
+	l.committing.Lock()
+	defer l.committing.Unlock()
+	if err := cmp.Or(l.db.store.Err(), l.loadSize()); err != nil {
+		return 0, nil, err
+	}
+	checkpoint, err := l.db.get(l.headKey)
+	return l.size, checkpoint, err
+}
+
+func (l *recordLog) loadSize() error {
+	it, err := l.iterator()
+	if err != nil {
+		return err
+	}
+	var size int64
+	if it.Last() && len(it.Key()) == len(l.prefix)+8 {
+		size = int64(binary.BigEndian.Uint64(it.Key()[len(l.prefix):])) + 1
+	}
+	if err := it.Close(); err != nil {
+		return classify(err)
+	}
+	l.size = size
+	return nil
+}
+
+func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint []byte) error {
+	l.committing.Lock()
+	defer l.committing.Unlock()
+	if l.size < 0 {
+		if err := l.loadSize(); err != nil {
+			return err
+		}
+	}
+	if entries[0].Index != l.size {
+		return trail.ErrConflict
+	}
+	batch := l.db.NewBatch()
+	for _, e := range entries {
+		op := batch.SetDeferred(len(l.prefix)+8, headerSize+len(e.Seal)+len(e.Subtrees)*hashSize+len(e.Record))
+		l.appendKey(op.Key[:0], e.Index)
+		appendEntry(op.Value[:0], e)
+		if err := op.Finish(); err != nil {
+			return err
+		}
+	}
+	if err := batch.Set(l.headKey, checkpoint, nil); err != nil {
+		return err
+	}
+	if err := l.db.commit(batch); err != nil {
+		return err
+	}
+	l.size += int64(len(entries))
+	return nil
+}
+
+func (l *recordLog) Read(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[trail.Entry, error] {
+	return func(yield func(trail.Entry, error) bool) {
+		r := reader{log: l}
+		defer r.close()
+		for index := range indexes {
+			e, err := r.read(index)
+			if err = cmp.Or(err, ctx.Err()); !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// readsPerIterator keeps a long read from pinning old tables and memtables.
+const readsPerIterator = 10_000
+
+type reader struct {
+	log   *recordLog
+	it    *pebble.Iterator
+	key   []byte
+	reads int
+	last  int64
+}
+
+func (r *reader) read(index int64) (_ trail.Entry, err error) {
+	if r.reads++; r.it == nil || r.reads%readsPerIterator == 0 {
+		r.close()
+		if r.it, err = r.log.iterator(); err != nil {
+			return trail.Entry{}, err
+		}
+	}
+	isNext := index == r.last+1 && r.it.Valid() && bytes.Equal(r.it.Key(), r.key)
+	r.key, r.last = r.log.appendKey(r.key[:0], index), index
+	if isNext {
+		r.it.Next()
+	} else {
+		r.it.SeekGE(r.key)
+	}
+	if !r.it.Valid() || !bytes.Equal(r.it.Key(), r.key) {
+		return trail.Entry{Index: index}, classify(r.it.Error())
+	}
+	value, err := r.it.ValueAndErr()
+	if err != nil {
+		return trail.Entry{}, classify(err)
+	}
+	return decodeEntry(index, value)
+}
+
+func (r *reader) close() {
+	if r.it != nil {
+		_ = r.it.Close() // It repeats the error that read has returned.
+		r.it = nil
+	}
+}
+
+func appendEntry(value []byte, e trail.Entry) []byte {
+	value = append(binary.BigEndian.AppendUint16(value, uint16(len(e.Seal))), byte(len(e.Subtrees)))
+	value = append(value, e.Seal...)
+	for _, hash := range e.Subtrees {
+		value = append(value, hash[:]...)
+	}
+	return append(value, e.Record...)
+}
+
+func decodeEntry(index int64, value []byte) (trail.Entry, error) {
+	sealEnd, subtreesEnd := headerSize, headerSize
+	if len(value) >= headerSize {
+		sealEnd += int(binary.BigEndian.Uint16(value))
+		subtreesEnd = sealEnd + int(value[2])*hashSize
+	}
+	if len(value) < subtreesEnd {
+		return trail.Entry{}, fmt.Errorf("%w: entry %d is cut short", trail.ErrCorrupt, index)
+	}
+	e := trail.Entry{Index: index, Seal: value[headerSize:sealEnd:sealEnd]}
+	for hash := range slices.Chunk(value[sealEnd:subtreesEnd], hashSize) {
+		e.Subtrees = append(e.Subtrees, proof.Hash(hash))
+	}
+	if len(value) > subtreesEnd {
+		e.Record = slices.Clip(value[subtreesEnd:])
+	}
+	return e, nil
+}

@@ -1,0 +1,92 @@
+package trail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/trilha-audit/trilha/proof"
+)
+
+// storedLevel is the lowest level of the tree that is stored. Hashes below it
+// are computed from up to 8 neighbouring seals, which saves 28 bytes a record.
+const storedLevel = 4
+
+const maxCachedHashes = 4096
+
+// storedSubtrees picks from what proof.Tree.Append returns.
+func storedSubtrees(completed []proof.Hash) []proof.Hash {
+	return completed[min(len(completed), storedLevel-1):]
+}
+
+// hashes reads the tree from the log. It remembers what it has read, since the
+// proofs of neighbouring records share most of their hashes.
+func (t *Trail) hashes(ctx context.Context) tlog.HashReaderFunc {
+	cache := map[int64]proof.Hash{}
+	return func(indexes []int64) ([]proof.Hash, error) {
+		if len(cache) > maxCachedHashes {
+			clear(cache)
+		}
+		hashes := make([]proof.Hash, len(indexes))
+		for i, stored := range indexes {
+			hash, ok := cache[stored]
+			if !ok {
+				var err error
+				level, n := tlog.SplitStoredHashIndex(stored)
+				if hash, err = t.subtree(ctx, level, n); err != nil {
+					return nil, err
+				}
+				cache[stored] = hash
+			}
+			hashes[i] = hash
+		}
+		return hashes, nil
+	}
+}
+
+func (t *Trail) subtree(ctx context.Context, level int, n int64) (proof.Hash, error) {
+	first, end := n<<level, (n+1)<<level
+	if level >= storedLevel {
+		first = end - 1
+	}
+	var leaves proof.Tree
+	for e, err := range t.log.Read(ctx, span(first, end)) {
+		switch {
+		case err != nil:
+			return proof.Hash{}, err
+		case e.Seal == nil || level >= storedLevel+len(e.Subtrees):
+			return proof.Hash{}, fmt.Errorf("%w: entry %d is missing or incomplete", ErrCorrupt, e.Index)
+		case level >= storedLevel:
+			return e.Subtrees[level-storedLevel], nil
+		}
+		leaves.Append(proof.EntryHash(e.Seal))
+	}
+	return leaves.Root(), nil
+}
+
+// Prover returns a function that proves a record's place in the first size.
+func (t *Trail) Prover(ctx context.Context, size int64) func(index int64) (tlog.RecordProof, error) {
+	hashes := t.hashes(ctx)
+	return func(index int64) (tlog.RecordProof, error) { return tlog.ProveRecord(size, index, hashes) }
+}
+
+// ErrOtherHistory is a checkpoint that the trail's key signed, but that the
+// log does not extend.
+var ErrOtherHistory = errors.New("the log does not extend the checkpoint")
+
+// ProveExtends proves that head extends an earlier checkpoint.
+func (t *Trail) ProveExtends(ctx context.Context, head, earlier proof.Checkpoint) (tlog.TreeProof, error) {
+	if earlier.Size > head.Size {
+		return nil, fmt.Errorf("%w: it has %d records, and the checkpoint covers %d", ErrOtherHistory, head.Size, earlier.Size)
+	}
+	path, err := tlog.ProveTree(head.Size, earlier.Size, t.hashes(ctx))
+	if err != nil {
+		return nil, err
+	}
+	if tlog.CheckTree(path, head.Size, head.Root, earlier.Size, earlier.Root) != nil {
+		return nil, fmt.Errorf("%w: its first %d records are not those that were signed", ErrOtherHistory, earlier.Size)
+	}
+	return path, nil
+}

@@ -1,0 +1,145 @@
+package trail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/record"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+// The reasons why a log is not extended.
+var (
+	ErrWrongKey = errors.New("the signing key is not this log's")
+	ErrAltered  = errors.New("the log is not what its checkpoint says")
+)
+
+// A signedHead is a Head that the stored tree was found to agree with.
+type signedHead struct {
+	Head
+	tree     proof.Tree
+	lastHash proof.Hash
+}
+
+// loadHead checks what the next commit will build on. Whoever can change the
+// store but lacks the key thus never gets a rewrite signed.
+func (t *Trail) loadHead(ctx context.Context) (*signedHead, error) {
+	size, signed, err := t.log.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if claimed, err := proof.ParseCheckpoint(signed); err == nil && claimed.Origin != t.verifier.Name() {
+		return nil, ErrWrongKey
+	}
+	h := &signedHead{Head: Head{Signed: signed}}
+	if h.Checkpoint, err = proof.OpenCheckpoint(signed, t.verifier); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrAltered, err)
+	}
+	if size != h.Size || size == 0 {
+		return nil, fmt.Errorf("%w: it has %d records, and its checkpoint covers %d", ErrAltered, size, h.Size)
+	}
+	if h.tree, err = proof.LoadTree(size-1, t.hashes(ctx)); err != nil {
+		return nil, err
+	}
+	if h.lastHash, err = t.subtree(ctx, 0, size-1); err != nil {
+		return nil, err
+	}
+	if h.tree.Append(h.lastHash); h.tree.Root() != h.Root {
+		return nil, fmt.Errorf("%w: its hashes are not those that were signed", ErrAltered)
+	}
+	return h, nil
+}
+
+// recover brings the index and the vault into line with the log, which must
+// extend floor, and makes the trail ready for a commit.
+func (t *Trail) recover(ctx context.Context, floor []byte) error {
+	h, err := t.loadHead(ctx)
+	if err != nil {
+		return err
+	}
+	if floor != nil {
+		earlier, err := proof.OpenCheckpoint(floor, t.verifier)
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrOtherHistory, err)
+		}
+		if _, err := t.ProveExtends(ctx, h.Checkpoint, earlier); err != nil {
+			return err
+		}
+	}
+	if t.index.Size() > h.Size {
+		return fmt.Errorf("%w: it has %d records, and the index knows of %d", ErrOtherHistory, h.Size, t.index.Size())
+	}
+	if err := t.vault.Sweep(ctx, h.Size); err != nil {
+		return err
+	}
+	if err := t.catchUp(ctx, h); err != nil {
+		return err
+	}
+	t.tree, t.lastHash, t.inDoubt = h.tree, h.lastHash, false
+	t.head.Store(&h.Head)
+	t.stateEnd.Store(h.Size) // Any record may be one, as far as is known.
+	return nil
+}
+
+// catchUp indexes the records that the index lacks. It follows their chain to
+// the signed head, since a record dropped here could be a token's revocation.
+func (t *Trail) catchUp(ctx context.Context, h *signedHead) error {
+	first := t.index.Size()
+	var lastHash proof.Hash
+	for e, err := range t.log.Read(ctx, span(first, h.Size)) {
+		if err != nil {
+			return err
+		}
+		seal, err := proof.ParseSeal(e.Seal)
+		if err != nil || seal.Index != e.Index || e.Index > first && seal.PrevHash != lastHash || seal.RecordHash != proof.RecordHash(e.Record) {
+			return fmt.Errorf("%w: see entry %d", ErrAltered, e.Index)
+		}
+		lastHash = proof.EntryHash(e.Seal)
+		if t.index.Add(describe(e)) > 0 {
+			if err := t.index.Flush(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	if first < h.Size && lastHash != h.lastHash {
+		return fmt.Errorf("%w: see entry %d", ErrAltered, h.Size-1)
+	}
+	return nil
+}
+
+// describe gives an entry that cannot be read a Doc that nothing finds.
+func describe(e Entry) index.Doc {
+	seal, _ := proof.ParseSeal(e.Seal)
+	tree, _ := jsontree.Parse(e.Record)
+	return record.Summarise(&tree).Doc(seal.RecordedAt)
+}
+
+// examine opens a read-only trail, and leaves every judgement to Verify.
+func (t *Trail) examine(ctx context.Context) error {
+	size, signed, err := t.log.Head(ctx)
+	if err != nil {
+		return err
+	}
+	head := &Head{Signed: signed}
+	if head.Checkpoint, err = proof.ParseCheckpoint(signed); err == nil && head.Origin != t.verifier.Name() {
+		return ErrWrongKey
+	}
+	if err := t.openStores(ctx); err != nil {
+		return err
+	}
+	head.Size = size
+	t.head.Store(head)
+	for e, err := range t.log.Read(ctx, span(t.index.Size(), size)) {
+		if errors.Is(err, ErrCorrupt) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		t.index.Add(describe(e))
+	}
+	return nil
+}

@@ -1,0 +1,209 @@
+// Package trail is one independent history: the only path by which records
+// are appended to it, and the reads that everything else is built on.
+package trail
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/vault"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+// Keys are a trail's own. The name of the first two is its origin.
+type Keys struct {
+	Private string // a note signer key
+	Public  string // its note verifier key
+	Vault   []byte
+}
+
+// NewKeys starts a new history for the trail of that name.
+func NewKeys(name string) (keys Keys, err error) {
+	keys.Vault = random(vault.KeySize)
+	keys.Private, keys.Public, err = note.GenerateKey(rand.Reader, "trilha/"+name+"/"+hex.EncodeToString(random(16)))
+	return keys, err
+}
+
+func random(size int) []byte {
+	data := make([]byte, size)
+	rand.Read(data)
+	return data
+}
+
+// Options say which trail to open, and how.
+type Options struct {
+	Name    string
+	Storage Storage
+	Keys    Keys
+	// Floor is a checkpoint that the log must extend, or nil.
+	Floor []byte
+	// ReadOnly opens a trail to be examined. It writes nothing, and so opens
+	// even a log that could not be trusted with another record.
+	ReadOnly bool
+
+	// The rest is optional.
+	Logger      *slog.Logger
+	Now         func() time.Time
+	SegmentSize int
+}
+
+// A Head is the end of the log at some moment.
+type Head struct {
+	proof.Checkpoint
+	Signed []byte
+}
+
+// A Trail is safe for concurrent use.
+type Trail struct {
+	opts     Options
+	signer   note.Signer
+	verifier note.Verifier
+	log      Log
+	index    *index.Index
+	vault    *vault.Vault
+
+	// head moves only once its records are durable and searchable.
+	head atomic.Pointer[Head]
+	// stateEnd is one more than the index of the last state record.
+	stateEnd atomic.Int64
+
+	// admitting is held to send on queue, and exclusively to close it.
+	admitting sync.RWMutex
+	closed    bool
+	queue     chan *request
+	flushes   chan struct{}
+	workers   sync.WaitGroup
+
+	// The rest belongs to the sequencer.
+	tree     proof.Tree
+	lastHash proof.Hash
+	// inDoubt is set from a failed commit until the head has been loaded again.
+	inDoubt bool
+	backlog int
+}
+
+// ErrEmpty is a log with no record, where Open expects a trail.
+var ErrEmpty = errors.New("the log is missing or empty")
+
+// Create starts a trail in empty storage. Record 0 and acts are one commit.
+func Create(ctx context.Context, opts Options, acts ...Act) (*Trail, error) {
+	t, err := newTrail(opts)
+	if err != nil {
+		return nil, err
+	}
+	if size, _, err := t.log.Head(ctx); err != nil || size > 0 {
+		return nil, cmp.Or(err, ErrConflict)
+	}
+	origin := t.verifier.Name()
+	if err := vault.Create(ctx, opts.Storage.Vault, origin, opts.Keys.Vault); err != nil {
+		return nil, err
+	}
+	if err := t.openStores(ctx); err != nil {
+		return nil, err
+	}
+	t.lastHash = proof.FirstPrevHash(origin)
+	t.head.Store(&Head{Checkpoint: proof.Checkpoint{Origin: origin}})
+	t.start()
+	created := Act{
+		Action: "trilha.created", Subject: trilha.Ref{Type: "trail", ID: opts.Name},
+		Metadata: map[string]string{"origin": origin, "public_key": opts.Keys.Public},
+	}
+	if _, err := t.Record(ctx, append([]Act{created}, acts...)...); err != nil {
+		return nil, errors.Join(err, t.Close(ctx))
+	}
+	return t, nil
+}
+
+// Open continues a trail, after a crash too.
+func Open(ctx context.Context, opts Options) (*Trail, error) {
+	t, err := newTrail(opts)
+	if err != nil {
+		return nil, err
+	}
+	if size, signed, err := t.log.Head(ctx); err != nil || size == 0 && signed == nil {
+		return nil, cmp.Or(err, ErrEmpty)
+	}
+	if opts.ReadOnly {
+		return t, t.examine(ctx)
+	}
+	if _, err := t.loadHead(ctx); err != nil {
+		return nil, err // Before the vault's complaint, if all the keys are another trail's.
+	}
+	if err := t.openStores(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.recover(ctx, opts.Floor); err != nil {
+		return nil, err
+	}
+	t.start()
+	return t, nil
+}
+
+func newTrail(opts Options) (*Trail, error) {
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	opts.SegmentSize = cmp.Or(opts.SegmentSize, index.DefaultSegmentSize)
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	signer, signerErr := note.NewSigner(opts.Keys.Private)
+	verifier, verifierErr := note.NewVerifier(opts.Keys.Public)
+	if signerErr != nil || verifierErr != nil || signer.KeyHash() != verifier.KeyHash() {
+		return nil, fmt.Errorf("%w: it is malformed, or does not belong to the public key", ErrWrongKey)
+	}
+	return &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log}, nil
+}
+
+func (t *Trail) openStores(ctx context.Context) (err error) {
+	if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, t.verifier.Name(), t.opts.Keys.Vault); err != nil {
+		return err
+	}
+	t.index, err = index.Open(ctx, t.opts.Storage.Index, t.opts.SegmentSize)
+	return err
+}
+
+// Name returns the trail's name.
+func (t *Trail) Name() string { return t.opts.Name }
+
+// PublicKey returns the note verifier key of the trail's checkpoints.
+func (t *Trail) PublicKey() string { return t.opts.Keys.Public }
+
+// Head returns the end of what is durable and searchable.
+func (t *Trail) Head() Head { return *t.head.Load() }
+
+// Now reads the trail's clock.
+func (t *Trail) Now() time.Time { return t.opts.Now() }
+
+// ReadOnly reports whether the trail was opened only to be examined.
+func (t *Trail) ReadOnly() bool { return t.opts.ReadOnly }
+
+// Settle stores the part of the index that is in memory, if that is worth it.
+func (t *Trail) Settle(ctx context.Context) error {
+	t.index.Settle()
+	return t.index.Flush(ctx)
+}
+
+// Close finishes the appends in progress and refuses later ones.
+func (t *Trail) Close(ctx context.Context) error {
+	t.admitting.Lock()
+	isRunning := !t.closed && t.queue != nil
+	t.closed = true
+	t.admitting.Unlock()
+	if !isRunning {
+		return nil
+	}
+	close(t.queue)
+	t.workers.Wait()
+	return t.Settle(ctx)
+}

@@ -1,0 +1,213 @@
+package trail
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/record"
+	"github.com/trilha-audit/trilha/internal/vault"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+const maxCheckedPseudonyms = 100_000
+
+// An inspection checks what is stored beside the log against its records.
+type inspection struct {
+	*Trail
+	faults proof.Report
+	tree   proof.Tree
+	index  *index.Audit
+
+	nextEntry func() (vault.Placed, error, bool)
+	entry     *vault.Placed // the first that is not yet checked
+	checked   map[string]bool
+}
+
+// Verify checks the log as an outsider would, and then what an outsider cannot
+// see: that the index hides no record, and that the vault has lost or changed
+// nothing. Without opts.Key it trusts the trail's own.
+func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, error) {
+	if opts.Key == nil {
+		opts.Key = t.verifier
+	}
+	opts.Now = t.Now()
+	in := &inspection{Trail: t, checked: map[string]bool{}}
+	audit, err := t.index.StartAudit(ctx)
+	if err == nil {
+		in.index = audit
+	} else if err := in.tolerate(err, -1, "The search index is corrupt."); err != nil {
+		return proof.Report{}, err
+	}
+	// The index is read first and the vault last, so each covers what it should.
+	head := t.Head()
+	var stop func()
+	in.nextEntry, stop = iter.Pull2(t.vault.Entries(ctx, 0))
+	defer stop()
+
+	report, err := proof.VerifyLog(head.Signed, in.entries(ctx, head), opts)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	if report.Verdict == proof.Intact {
+		if err := in.checkEnds(ctx, head); err != nil {
+			return proof.Report{}, err
+		}
+	}
+	if in.faults.Verdict != "" && report.Verdict != proof.Unreadable {
+		report.Flag(in.faults.Verdict, *cmp.Or(in.faults.FirstBadIndex, new(int64(-1))), in.faults.Detail)
+	}
+	return report, nil
+}
+
+// tolerate turns damage into a finding. Any other error ends the verification.
+func (in *inspection) tolerate(err error, at int64, detail string) error {
+	if errors.Is(err, ErrCorrupt) || errors.Is(err, vault.ErrDamaged) || errors.Is(err, index.ErrDamaged) {
+		in.faults.Flag(proof.Altered, at, detail)
+		return nil
+	}
+	return err
+}
+
+// entries inspects each entry once the verifier has accepted it.
+func (in *inspection) entries(ctx context.Context, head Head) iter.Seq2[proof.Entry, error] {
+	return func(yield func(proof.Entry, error) bool) {
+		var next int64
+		for e, err := range in.log.Read(ctx, head.All()) {
+			if err == nil {
+				next = e.Index + 1
+				if e.Seal == nil {
+					continue
+				}
+				if !yield(proof.Entry{Seal: e.Seal, Record: e.Record}, nil) {
+					return
+				}
+				err = in.inspect(ctx, e)
+			}
+			if err != nil {
+				if err := in.tolerate(err, next, fmt.Sprintf("The stored log is corrupt at entry %d.", next)); err != nil {
+					yield(proof.Entry{}, err)
+				}
+				return
+			}
+		}
+	}
+}
+
+func (in *inspection) inspect(ctx context.Context, e Entry) error {
+	r, err := parse(e)
+	if err != nil || in.tree.Size() != e.Index {
+		return nil // The verifier reports it, and what follows cannot be compared.
+	}
+	if !slices.Equal(e.Subtrees, storedSubtrees(in.tree.Append(proof.EntryHash(e.Seal)))) {
+		in.faults.Flag(proof.Altered, e.Index, fmt.Sprintf("The tree hashes stored with entry %d were changed.", e.Index))
+	}
+	if in.index != nil {
+		bad, err := in.index.Add(ctx, record.Summarise(&r.Tree).Doc(r.Seal.RecordedAt))
+		if err != nil {
+			return err
+		}
+		if bad >= 0 {
+			in.faults.Flag(proof.Altered, bad, fmt.Sprintf("The search index was changed: it hides or misplaces record %d or one soon after it.", bad))
+		}
+	}
+	return in.tolerate(in.inspectVault(ctx, r), e.Index, fmt.Sprintf("The vault's data for record %d was changed.", e.Index))
+}
+
+func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
+	at := r.Entry.Index
+	entry, err := in.entryOf(r)
+	if err != nil {
+		return err
+	}
+	_, gone, err := openCommitments(r, entry)
+	if err != nil {
+		return err
+	}
+	if len(gone) > 0 || entry == nil && r.wasMasked() {
+		in.faults.Flag(proof.Incomplete, at, fmt.Sprintf("The vault has lost what it kept for record %d, and no record says that it was erased.", at))
+	}
+	for _, mention := range r.Tree.ItemsAt("mentions") {
+		if in.checked[mention.Text] {
+			continue
+		}
+		known, err := in.vault.Knows(ctx, mention.Text)
+		if err != nil {
+			return err
+		}
+		if !known {
+			in.faults.Flag(proof.Altered, at, fmt.Sprintf("The vault has lost a pseudonym, which hides record %d from a search for that person.", at))
+		}
+		if len(in.checked) == maxCheckedPseudonyms {
+			clear(in.checked)
+		}
+		in.checked[strings.Clone(mention.Text)] = true
+	}
+	return nil
+}
+
+// entryOf walks the vault in step with the log.
+func (in *inspection) entryOf(r *Stored) (*vault.Entry, error) {
+	for in.entry == nil || in.entry.Index < r.Entry.Index {
+		placed, err, ok := in.nextEntry()
+		if err != nil || !ok {
+			return nil, err
+		}
+		in.entry = &placed
+	}
+	if in.entry.Index > r.Entry.Index {
+		return nil, nil
+	}
+	return in.vault.Unseal(r.Seal.RecordHash, in.entry.Sealed)
+}
+
+// checkEnds looks for signs that the log once went further.
+func (in *inspection) checkEnds(ctx context.Context, head Head) error {
+	if !in.ReadOnly() {
+		size, _, err := in.log.Head(ctx)
+		if err == nil && size < head.Size {
+			in.faults.Flag(proof.Incomplete, size, "The stored log is shorter than the server knows it to be.")
+		}
+		return err
+	}
+	if in.Trail.index.Size() > head.Size {
+		in.faults.Flag(proof.Incomplete, head.Size, "The search index knows of records that the log no longer has.")
+	}
+	floor, err := proof.OpenCheckpoint(in.opts.Floor, in.verifier)
+	if err != nil {
+		return nil // There is no note of an earlier head to go by.
+	}
+	if floor.Size > head.Size {
+		in.faults.Flag(proof.Incomplete, head.Size, fmt.Sprintf("The server last noted a log of %d records, but only %d are there.", floor.Size, head.Size))
+	} else if _, err = in.ProveExtends(ctx, head.Checkpoint, floor); errors.Is(err, ErrOtherHistory) {
+		in.faults.Flag(proof.Altered, -1, "The log is not the one that the server last noted: it was rewritten and signed again.")
+	} else if err != nil {
+		return in.tolerate(err, -1, "The stored tree is corrupt.")
+	}
+	return nil
+}
+
+// openCommitments pairs a record's commitments with the vault's items.
+func openCommitments(r *Stored, entry *vault.Entry) (originals []proof.Original, gone []string, err error) {
+	items := map[string]vault.Item{}
+	for _, item := range cmp.Or(entry, &vault.Entry{}).Items {
+		items[item.Pointer] = item
+	}
+	for _, commitment := range r.Tree.ItemsAt("vault") {
+		item, ok := items[commitment.Key]
+		switch {
+		case !ok:
+			gone = append(gone, commitment.Key)
+		case proof.Commitment(item.Salt, item.Original) != commitment.Text:
+			return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, vault.ErrDamaged)
+		default:
+			originals = append(originals, proof.Original{Index: r.Entry.Index, Pointer: item.Pointer, Salt: item.Salt, Value: item.Original})
+		}
+	}
+	return originals, gone, nil
+}

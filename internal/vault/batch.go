@@ -1,0 +1,74 @@
+package vault
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+)
+
+// A Batch is the vault's part of one commit to the log.
+type Batch struct {
+	vault *Vault
+	pairs []Pair
+	// journal is the batch's first index, then a tag and a pseudonym for each new one.
+	journal []byte
+}
+
+// NewBatch starts the batch that follows a log of size records.
+func (v *Vault) NewBatch(size int64) *Batch {
+	return &Batch{vault: v, journal: binary.BigEndian.AppendUint64(nil, uint64(size))}
+}
+
+// Add stores a record's entry, and the new pseudonyms among its mentions.
+func (b *Batch) Add(entry Placed, lease *Lease, mentions []string) {
+	b.pairs = append(b.pairs, Pair{entryKey(entry.Index), entry.Sealed})
+	for _, pseudonym := range mentions {
+		s := lease.fresh[pseudonym]
+		if s == nil || s.stored {
+			continue
+		}
+		s.stored = true // If the commit fails, Sweep expires every slot.
+		b.pairs = append(b.pairs, Pair{s.tag.key(), b.vault.seal(s.tag.key(), []byte(pseudonym))}, Pair{pseudonymKey(pseudonym), s.tag[:]})
+		b.journal = append(append(b.journal, s.tag[:]...), pseudonym...)
+	}
+}
+
+// Commit makes the batch durable. If it fails, or the log's commit that
+// follows it does, Sweep must succeed before the next batch.
+func (b *Batch) Commit(ctx context.Context) error {
+	if len(b.pairs) == 0 {
+		return nil
+	}
+	return b.vault.store.Apply(ctx, append(b.pairs, Pair{[]byte{journalSpace}, b.journal}))
+}
+
+// Sweep deletes the last batch if it never reached the log, which has size
+// records. It returns ErrAhead, and deletes nothing, if more than that is lost.
+func (v *Vault) Sweep(ctx context.Context, size int64) error {
+	defer v.expireLeases()
+	journal, err := v.store.Get(ctx, []byte{journalSpace})
+	if err != nil || journal == nil {
+		return err
+	}
+	const headerSize, pairSize = 8, tagSize + pseudonymSize
+	if len(journal) < headerSize || (len(journal)-headerSize)%pairSize != 0 {
+		return ErrDamaged
+	}
+	switch first := int64(binary.BigEndian.Uint64(journal)); {
+	case first < size:
+		return nil
+	case first > size:
+		return ErrAhead
+	}
+	orphans := []Pair{{Key: []byte{journalSpace}}}
+	for pair := range slices.Chunk(journal[headerSize:], pairSize) {
+		orphans = append(orphans, Pair{Key: tag(pair).key()}, Pair{Key: pseudonymKey(string(pair[tagSize:]))})
+	}
+	for entry, err := range v.Entries(ctx, size) {
+		if err != nil {
+			return err
+		}
+		orphans = append(orphans, Pair{Key: entryKey(entry.Index)})
+	}
+	return v.store.Apply(ctx, orphans)
+}

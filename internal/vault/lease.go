@@ -1,0 +1,110 @@
+package vault
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/trilha-audit/trilha/internal/mask"
+)
+
+// pseudonymsInUse are those of the requests in progress. A request takes an
+// identifier's slot before it looks in the store, and keeps it until it has
+// committed or failed, so two that meet a new identifier get one pseudonym.
+type pseudonymsInUse struct {
+	mu    sync.Mutex
+	slots map[mask.Identifier]*slot
+}
+
+type slot struct {
+	holders int
+	fill    sync.Once
+
+	tag       tag
+	pseudonym string
+	err       error
+	// isNew never changes once filled. stored belongs to whoever commits.
+	isNew, stored bool
+}
+
+func (v *Vault) expireLeases() { v.inUse.Store(&pseudonymsInUse{slots: map[mask.Identifier]*slot{}}) }
+
+// A Lease gives one request its pseudonyms. A new one is stored only with a
+// record that mentions it, so a refused request leaves nothing behind. A Lease
+// is safe for concurrent use.
+type Lease struct {
+	vault *Vault
+	inUse *pseudonymsInUse
+
+	mu    sync.Mutex
+	held  map[mask.Identifier]*slot
+	fresh map[string]*slot // by pseudonym
+	err   error
+}
+
+// Lease starts a request. The caller must call Release.
+func (v *Vault) Lease() *Lease { return &Lease{vault: v, inUse: v.inUse.Load()} }
+
+// Pseudonym returns an identifier's pseudonym, new if need be. After a failure
+// it returns "", and Err says why.
+func (l *Lease) Pseudonym(ctx context.Context, id mask.Identifier) string {
+	s := l.hold(id)
+	s.fill.Do(func() {
+		s.tag = l.vault.tagOf(id)
+		// Other requests wait for this answer, so this one's end must not fail it.
+		s.pseudonym, s.err = l.vault.lookUp(context.WithoutCancel(ctx), s.tag)
+		if s.pseudonym == "" && s.err == nil {
+			s.pseudonym, s.isNew = newPseudonym(), true
+		}
+	})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = cmp.Or(l.err, s.err)
+	if s.isNew {
+		l.fresh[s.pseudonym] = s
+	}
+	return s.pseudonym
+}
+
+func (l *Lease) hold(id mask.Identifier) *slot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.held[id]; s != nil {
+		return s
+	}
+	if l.held == nil {
+		l.held, l.fresh = map[mask.Identifier]*slot{}, map[string]*slot{}
+	}
+	l.inUse.mu.Lock()
+	defer l.inUse.mu.Unlock()
+	s := l.inUse.slots[id]
+	if s == nil {
+		s = new(slot)
+		l.inUse.slots[id] = s
+	}
+	s.holders++
+	l.held[id] = s
+	return s
+}
+
+// Err returns the first failure of Pseudonym.
+func (l *Lease) Err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.err
+}
+
+// Expired reports whether pseudonyms have been deleted since l began. What was
+// masked with it must then be masked again.
+func (l *Lease) Expired() bool { return l.inUse != l.vault.inUse.Load() }
+
+// Release ends the request.
+func (l *Lease) Release() {
+	l.inUse.mu.Lock()
+	defer l.inUse.mu.Unlock()
+	for id, s := range l.held {
+		if s.holders--; s.holders == 0 {
+			delete(l.inUse.slots, id)
+		}
+	}
+}
