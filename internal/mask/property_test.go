@@ -1,0 +1,182 @@
+package mask
+
+import (
+	"encoding/json/jsontext"
+	"flag"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+
+	"github.com/trilha-audit/trilha/internal/jsontree"
+)
+
+func TestMain(m *testing.M) {
+	// A seed on the command line is parsed later, and wins.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+type reporter interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// checkInvariants masks an event and checks what must hold for any. It returns
+// the record, and the record with its originals put back.
+func checkInvariants(t reporter, sent string) (record, restored string) {
+	t.Helper()
+	mustParse := func(data []byte) jsontree.Node {
+		n, err := jsontree.Parse(data)
+		if err != nil {
+			t.Fatalf("%v in %q, from %q", err, data, sent)
+		}
+		return n
+	}
+	event, want := mustParse([]byte(sent)), mustParse([]byte(sent))
+	result := Event(&event, hashed)
+	record = canonical(&event)
+	if again := mustParse([]byte(record)); canonical(&again) != record {
+		t.Fatalf("the record is not canonical: %s", record)
+	}
+	if result.Changed != (record != canonical(&want)) && !strings.Contains(sent, vaultMask) {
+		t.Fatalf("Changed is %v for %s from %s", result.Changed, record, sent)
+	}
+	if !slices.Equal(result.Mentions, distinct(result.Mentions)) {
+		t.Fatalf("mentions are not sorted and distinct: %v", result.Mentions)
+	}
+	for i, change := range result.Changes {
+		for _, other := range result.Changes[:i] {
+			if a, b := jsontext.Pointer(change.Pointer), jsontext.Pointer(other.Pointer); a.Contains(b) || b.Contains(a) {
+				t.Fatalf("%s overlaps %s", a, b)
+			}
+		}
+		for _, mention := range change.Mentions {
+			if !slices.Contains(result.Mentions, mention) {
+				t.Fatalf("%s is mentioned at %s alone", mention, change.Pointer)
+			}
+		}
+		place := event.At(change.Pointer)
+		if place == nil {
+			t.Fatalf("nothing is at %s in %s", change.Pointer, record)
+		}
+		place.Replace(mustParse(change.Original))
+	}
+	want.Delete("seen")
+	restored = canonical(&event)
+	if !strings.Contains(restored, secretMask) && restored != canonical(&want) {
+		t.Fatalf("restored %s\nfrom     %s", restored, canonical(&want))
+	}
+	return record, restored
+}
+
+var (
+	// Each of these is hidden wherever it stands, and holds one of the telltales.
+	identifiers = []string{"838.848.029-41", "838%2E848%2E029%2D41", "lia.tavarim@example.com", "LIA.tavarim@example.com",
+		"(11) 97250-2069", "85.627.622/0001-05", "DE84518658690138681943"}
+	telltales = []string{"848", "tavarim", "97250", "627.622", "518658690"}
+	plainKeys = []string{"a", "b/c", "~", "", "nome", "cpf", "endereco", "order_id", "name", "cliente", "type", "value", "rows", "columns", "é", "😀"}
+	plainText = []string{"pedido", "R$ 2.300,00", "ok", "cpf", "é", "[cpf:k3f9a27qm2xd4t8b]"}
+	aToken    = "ghp_" + strings.Repeat("aB3", 12)
+)
+
+func drawText(t *rapid.T) string {
+	words := slices.Concat(identifiers, plainText, []string{aToken})
+	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(words), 0, 3).Draw(t, "words"), " ; ")
+}
+
+func drawValue(t *rapid.T, depth int) jsontree.Node {
+	switch shape := rapid.IntRange(0, min(depth, 1)*3+2).Draw(t, "shape"); shape {
+	case 0:
+		return jsontree.Node{Kind: jsontree.Number, Text: rapid.SampledFrom([]string{"14204286089", "2300.10", "1e3"}).Draw(t, "number")}
+	case 1, 2:
+		return jsontree.NewString(drawText(t))
+	case 3:
+		list := jsontree.Node{Kind: jsontree.Array}
+		for range rapid.IntRange(0, 3).Draw(t, "items") {
+			list.Items = append(list.Items, drawValue(t, depth-1))
+		}
+		return list
+	}
+	object := jsontree.Node{Kind: jsontree.Object}
+	keys := slices.Concat(plainKeys, identifiers[:4], []string{strings.Repeat("k", 300)})
+	for range rapid.IntRange(0, 4).Draw(t, "members") {
+		object.Set(rapid.SampledFrom(keys).Draw(t, "key"), drawValue(t, depth-1))
+	}
+	return object
+}
+
+func TestOriginalsRestoreTheEvent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 10 {
+			event := jsontree.Node{Kind: jsontree.Object}
+			for _, field := range []string{"input", "personal", "proposal", "metadata"} {
+				event.Set(field, drawValue(t, 4))
+			}
+			event.Set("rationale", jsontree.NewString(drawText(t)))
+			event.Set("correlation_id", jsontree.NewString(drawText(t)))
+			sent := canonical(&event)
+
+			record, restored := checkInvariants(t, sent)
+			if want := strings.ReplaceAll(sent, aToken, secretMask); restored != want {
+				t.Fatalf("restored %s\nwant     %s", restored, want)
+			}
+			for _, pseudonym := range Event(&event, hashed).Mentions {
+				record = strings.ReplaceAll(record, pseudonym, "")
+			}
+			for _, telltale := range append(telltales, aToken) {
+				if strings.Contains(record, telltale) {
+					t.Fatalf("%s is in %s", telltale, record)
+				}
+			}
+		}
+	})
+}
+
+func FuzzEvent(f *testing.F) {
+	for _, c := range labelledCases(f) {
+		if value := parse(f, string(c.Value)); value.Kind == jsontree.String {
+			f.Add(value.Text)
+		} else {
+			f.Add(string(c.Value))
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		masked := Text(text, hashed)
+		Spellings(text, hashed)
+		if !utf8.ValidString(text) {
+			return
+		}
+		if !utf8.ValidString(masked) {
+			t.Fatalf("a character was cut in two: %q", masked)
+		}
+		quoted := canonical(new(jsontree.NewString(text)))
+		checkInvariants(t, `{"actor":{"id":`+quoted+`},"input":`+quoted+`,"metadata":{"a":{`+quoted+`:1},"cpf":`+quoted+`},"rationale":`+quoted+`}`)
+		if _, err := jsontree.Parse([]byte(`{"proposal":[` + text + `]}`)); err == nil && jsontext.Value(text).IsValid() {
+			checkInvariants(t, `{"proposal":`+text+`}`)
+		}
+
+		// A search for an entry of seen finds every mention that it made.
+		var readings []string
+		for _, reading := range Identify(text) {
+			readings = append(readings, hashed(reading))
+		}
+		for _, mention := range Event(parse(t, `{"seen":[`+quoted+`]}`), hashed).Mentions {
+			if !slices.Contains(readings, mention) {
+				t.Fatalf("seen reads %q in a way that Identify does not", text)
+			}
+		}
+		// A search for an id finds it as it was recorded.
+		event := parse(t, `{"actor":{"id":`+quoted+`}}`)
+		Event(event, hashed)
+		if id := event.TextAt("actor", "id"); !strings.Contains(id, secretMask) && !strings.Contains(id, personalMask) &&
+			!slices.Contains(Spellings(text, hashed), id) {
+			t.Fatalf("%q was recorded as %q, which is not among %q", text, id, Spellings(text, hashed))
+		}
+	})
+}

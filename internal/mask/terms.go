@@ -1,0 +1,81 @@
+package mask
+
+import (
+	"slices"
+	"strings"
+)
+
+// Identify returns every reading of a term by which someone means an
+// identifier: eleven digits can be a CPF and a phone. The last reading is
+// always the ID.
+func Identify(term string) []Identifier {
+	var s scanner
+	var readings []Identifier
+	add := func(spans []span) {
+		for _, found := range spans {
+			if found.identifies() && !slices.Contains(readings, found.Identifier) {
+				readings = append(readings, found.Identifier)
+			}
+		}
+	}
+	// A CPF or CNPJ with wrong check digits is a reading too, since it is
+	// masked under its key.
+	for _, c := range []context{declared, maybePhone, surelyCPF, surelyCNPJ, maybePixKey} {
+		add(s.scanWhole(term, c))
+	}
+	if len(readings) == 0 {
+		add(s.scan(term, 0))
+		add(s.scan(term, strict))
+	}
+	return append(readings, opaqueID(term))
+}
+
+// Spellings returns what the id of a party, subject or flow may look like in a
+// record if it was sent as term: the literal, then each masked form whose
+// pseudonyms exist.
+func Spellings(term string, p Pseudonyms) []string {
+	spellings := []string{term}
+	var s scanner
+	if spans := s.scan(term, strict); len(spans) > 0 {
+		w := walker{pseudonyms: p}
+		// A mask with no pseudonym would match the ids of other people.
+		if masked, _ := w.render(term, spans); len(w.mentions) == len(spans) {
+			spellings = append(spellings, masked)
+		}
+		if !coversAll(term, spans) {
+			return spellings
+		}
+	}
+	readings := Identify(term)
+	for _, reading := range readings[:len(readings)-1] {
+		if pseudonym := p(reading); pseudonym != "" && !slices.Contains(spellings, maskOf(reading.Kind, pseudonym)) {
+			spellings = append(spellings, maskOf(reading.Kind, pseudonym))
+		}
+	}
+	return spellings
+}
+
+// mentionSeen gives an entry of seen the first reading that Identify would.
+func (w *walker) mentionSeen(entry string) {
+	if _, isMask := ParseMask(entry); isMask || strings.TrimSpace(entry) == "" {
+		return
+	}
+	spans := w.scanner.scanWhole(entry, declared)
+	if len(spans) == 0 {
+		w.mention(opaqueID(entry))
+		spans = w.scanner.scan(entry, strict)
+	}
+	for _, found := range spans {
+		if found.identifies() {
+			w.mention(found.Identifier)
+		}
+	}
+}
+
+func opaqueID(text string) Identifier {
+	text = strings.TrimSpace(text)
+	if len(text) == len(uuidShape) && fits(text, 0, uuidShape) {
+		text = strings.ToLower(text)
+	}
+	return Identifier{ID, text}
+}
