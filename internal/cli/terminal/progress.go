@@ -61,6 +61,14 @@ func (p *Progress) Set(done, total int64) {
 	}
 }
 
+// Above returns where to print a line while the bar is up, which is w if there is no bar.
+func (p *Progress) Above(w io.Writer) io.Writer {
+	if p == nil {
+		return w
+	}
+	return p.container
+}
+
 // Stop wipes the bar. It may be called more than once.
 func (p *Progress) Stop() {
 	if p != nil {

@@ -1,0 +1,192 @@
+// Package cli is the trilha command. Apart from serve and the offline check of
+// a bundle, each command is a client of the HTTP API.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/trilha-audit/trilha/internal/cli/terminal"
+	"github.com/trilha-audit/trilha/internal/config"
+)
+
+type commands struct {
+	JSON bool `help:"Print JSON instead of text for people."`
+
+	Serve      serveCmd      `cmd:"" help:"Run the server."`
+	Record     recordCmd     `cmd:"" help:"Record the events in a file or a pipe."`
+	Search     searchCmd     `cmd:"" help:"Find events."`
+	Show       showCmd       `cmd:"" help:"Show one event, with personal data masked."`
+	Reveal     revealCmd     `cmd:"" help:"Show one event with its personal data, and record why."`
+	Export     exportCmd     `cmd:"" help:"Write a bundle that an outsider can verify, or a CSV or JSON Lines file."`
+	Verify     verifyCmd     `cmd:"" help:"Check that a bundle or a trail was not tampered with."`
+	Checkpoint checkpointCmd `cmd:"" help:"Print the trail's latest signed checkpoint."`
+	Whoami     whoamiCmd     `cmd:"" help:"Show the name, roles and trail of the token in use."`
+	Token      tokenCmd      `cmd:"" help:"Create, list and revoke tokens."`
+	Trail      trailCmd      `cmd:"" help:"Create and list trails."`
+	Version    versionCmd    `cmd:"" help:"Print the version."`
+}
+
+const description = `Trilha is an audit trail for decisions made by people and AI agents.
+
+Commands call the server at TRILHA_URL with the token in TRILHA_TOKEN. With neither, they call the server that runs on ./trilha-data (or TRILHA_DATA), as its owner.
+
+The exit code is 0 for success, 1 when a check found something, and 2 for any other failure.
+
+Examples:
+
+  trilha serve
+  trilha record events.jsonl
+  trilha search --actor cli_8821 --since 90d`
+
+const exitFailure = 2
+
+// An exitCode ends a command that has already said all it has to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// An app is what a command may use of its process.
+type app struct {
+	program string // how the user typed it, for commands that they can paste
+	environ []string
+	json    bool
+
+	stdin  io.Reader
+	text   io.Writer // standard output, for people
+	data   io.Writer // standard output, byte for byte unless it is a terminal
+	notes  io.Writer // standard error
+	screen io.Writer // standard error as it is, for progress bars
+
+	dataOnScreen bool
+}
+
+// Main runs the command in [os.Args] and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return run(ctx, os.Args, os.Environ(), os.Stdin, os.Stdout, os.Stderr)
+}
+
+func run(ctx context.Context, args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	output := &checkedWriter{w: stdout}
+	a := &app{
+		program: args[0], environ: environ, stdin: stdin,
+		text: terminal.NewWriter(output), data: output, notes: terminal.NewWriter(stderr), screen: stderr,
+		dataOnScreen: terminal.Is(stdout),
+	}
+	if a.dataOnScreen {
+		a.data = a.text
+	}
+	err := cmp.Or(a.execute(ctx, args[1:], stdout), output.err)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintf(a.notes, "trilha: %v\n", err)
+		return exitFailure
+	}
+	return 0
+}
+
+func (a *app) execute(ctx context.Context, args []string, helpOutput io.Writer) error {
+	if !utf8.ValidString(strings.Join(args, " ")) {
+		return errors.New("an argument is not valid UTF-8; set the terminal's encoding to UTF-8")
+	}
+	if len(args) == 0 {
+		return errors.New(`a command is needed; "trilha --help" lists them`)
+	}
+	var grammar commands
+	helped := false
+	parser, err := newParser(&grammar, kong.Writers(helpOutput, a.notes), kong.Exit(func(int) { helped = true }))
+	if err != nil {
+		return err
+	}
+	parsed, err := parser.Parse(args)
+	if helped {
+		return nil
+	}
+	if parseErr, ok := errors.AsType[*kong.ParseError](err); ok {
+		return usageError(parseErr.Context, err)
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkValues(parsed); err != nil {
+		return usageError(parsed, err)
+	}
+	a.json = grammar.JSON
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run(a)
+}
+
+func newParser(grammar *commands, options ...kong.Option) (*kong.Kong, error) {
+	return kong.New(grammar, append(options,
+		kong.Name("trilha"),
+		kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.Groups{"filters": "Filters:"},
+	)...)
+}
+
+// checkValues refuses what would otherwise be dropped in silence: the first of
+// two values, and an empty one. An unset shell variable must not turn one
+// person's export into everyone's, or the check of a bundle into another check.
+func checkValues(parsed *kong.Context) error {
+	seen := map[*kong.Value]bool{}
+	for _, step := range parsed.Path {
+		value, name := step.Positional, "the argument"
+		if step.Flag != nil {
+			value, name = step.Flag.Value, "--"+step.Flag.Name
+		}
+		if value == nil {
+			continue
+		}
+		if seen[value] && !value.IsSlice() {
+			return fmt.Errorf("%s is given twice, but takes one value", name)
+		}
+		seen[value] = true
+		for _, text := range texts(value.Target) {
+			if text == "" {
+				return fmt.Errorf("%s is empty", name)
+			}
+		}
+	}
+	return nil
+}
+
+func usageError(parsed *kong.Context, err error) error {
+	command := "trilha"
+	if parsed != nil && parsed.Selected() != nil {
+		command = parsed.Selected().FullPath()
+	}
+	return fmt.Errorf("%w\nSee \"%s --help\".", err, command) //nolint:staticcheck // A sentence for the user.
+}
+
+func (a *app) getenv(name string) (value string) {
+	for _, entry := range a.environ {
+		if v, ok := strings.CutPrefix(entry, name+"="); ok {
+			value = strings.TrimSpace(v)
+		}
+	}
+	return value
+}
+
+// config loads the settings, with data as the folder unless it is empty.
+func (a *app) config(data string) (config.Config, error) {
+	cfg, err := config.Load("", a.environ)
+	cfg.Data = cmp.Or(data, cfg.Data)
+	return cfg, err
+}

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+type verifyCmd struct {
+	Bundle     string      `arg:"" optional:"" help:"A bundle's folder or zip. Without one, the trail itself is checked."`
+	Key        string      `placeholder:"FILE" help:"The trail's public key, from a source that you trust. A bundle needs it."`
+	Selection  bool        `help:"Accept a bundle that holds only some of the records."`
+	Checkpoint string      `placeholder:"EARLIER" help:"A checkpoint kept from before, which the log must extend."`
+	Folder     folderFlags `embed:""`
+}
+
+func (verifyCmd) Help() string {
+	return `A bundle is checked offline. The check of a trail covers its search index and vault too. Only an earlier checkpoint exposes a log that the holder of the signing key cut short or rewrote.
+
+The exit code is 0 for intact or genuine, 1 for altered or incomplete, and 2 for unreadable.
+
+Examples:
+
+  trilha verify all.zip --key trail.pub
+  trilha verify complaint --key trail.pub --selection
+  trilha verify --checkpoint 2026-01.checkpoint
+  trilha verify --data ./trilha-data`
+}
+
+func (cmd verifyCmd) Validate() error {
+	switch {
+	case cmd.Bundle != "" && cmd.Folder.Data != "":
+		return errors.New("give a bundle or --data, not both")
+	case cmd.Bundle != "" && cmd.Key == "":
+		return errors.New("a bundle needs --key FILE: the trail's trail.pub, from a source that you trust. For a data folder, use --data DIR")
+	case cmd.Bundle == "" && cmd.Selection:
+		return errors.New("--selection needs a bundle")
+	}
+	return cmd.Folder.check()
+}
+
+func (cmd verifyCmd) Run(ctx context.Context, a *app) (err error) {
+	var evidence api.VerifyRequest
+	if evidence.Key, err = readKey(cmd.Key); err != nil {
+		return err
+	}
+	if evidence.Checkpoint, err = readCheckpoint(cmd.Checkpoint); err != nil {
+		return err
+	}
+	check := cmd.checkTrail
+	if cmd.Bundle != "" {
+		check = cmd.checkBundle
+	}
+	report, err := check(ctx, a, evidence)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = a.printJSON(report)
+	} else {
+		cmd.print(a, report)
+	}
+	if code := report.Verdict.ExitCode(); code != 0 {
+		return exitCode(code)
+	}
+	return err
+}
+
+func (cmd verifyCmd) checkBundle(ctx context.Context, a *app, evidence api.VerifyRequest) (proof.Report, error) {
+	key, err := proof.ParseKey(*evidence.Key)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	bar := a.progress("Verifying", "records", false)
+	defer bar.Stop()
+	opts := proof.Options{Key: key, Selection: cmd.Selection, Progress: bar.Set}
+	if evidence.Checkpoint != nil {
+		opts.Earlier = []byte(*evidence.Checkpoint)
+	}
+	// The check cannot be cancelled, and writes nothing, so it is left behind.
+	done := make(chan proof.Report, 1)
+	go func() { done <- proof.VerifyPath(cmd.Bundle, opts) }()
+	select {
+	case report := <-done:
+		return report, nil
+	case <-ctx.Done():
+		return proof.Report{}, errInterrupted
+	}
+}
+
+func (cmd verifyCmd) checkTrail(ctx context.Context, a *app, evidence api.VerifyRequest) (proof.Report, error) {
+	bar := a.progress("Verifying", "records", false)
+	defer bar.Stop()
+	c, err := cmd.Folder.open(a)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	defer c.Close()
+	report, err := decode[proof.Report](ctx, c, request{method: http.MethodPost, path: "/v1/verify", body: evidence})
+	if err == nil && report.Verdict == "" {
+		err = c.errNotTrilha()
+	}
+	return report, err
+}
+
+func (cmd verifyCmd) print(a *app, report proof.Report) {
+	a.printf("%s: %s\n", string(report.Verdict), report.Detail)
+	row := func(label, value string) { a.printf("  %-18s %s\n", label+":", value) }
+	if report.FirstBadIndex != nil {
+		row("First bad index", fmt.Sprint(*report.FirstBadIndex))
+	}
+	if report.Origin != "" {
+		row("Origin", report.Origin)
+	}
+	if report.Verdict.ExitCode() != 0 {
+		return // The counts stop where the check did.
+	}
+	row("Records checked", fmt.Sprintf("%d of %d", report.Records, report.Size))
+	if removed := report.Removed; removed != (proof.Removals{}) {
+		row("Records removed", fmt.Sprintf("%d expired, %d by order", removed.Expired, removed.Ordered))
+	}
+	if report.Originals > 0 {
+		row("Originals checked", fmt.Sprint(report.Originals))
+	}
+	if report.AttestedSize > 0 {
+		row("Outside evidence", fmt.Sprintf("covers the first %d of %d", report.AttestedSize, report.Size))
+	} else {
+		row("Outside evidence", `none; keep the output of "trilha checkpoint" elsewhere, and give it as --checkpoint`)
+	}
+	switch {
+	case cmd.Bundle == "" && cmd.Folder.Data == "":
+		row("Checked by", "the server itself; to take nobody's word, export a bundle and verify that")
+	case cmd.Key == "":
+		row("Key", "the folder's own; give one that you trust as --key")
+	}
+}
