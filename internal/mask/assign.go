@@ -103,6 +103,8 @@ func (s *scanner) assignment(i int) int {
 	case c&(isSecret|isPersonal) == 0 || is(text, value, quote|opening):
 	case inProse && is(text, start-1, blank) && is(text, start-2, letter|nonASCII) && startsSentence(text, value):
 		return 0 // invalid password: too short
+	case inProse && c&isSecret != 0 && (start == 0 || is(text, start-1, lineBreak)) && startsSentence(text, value) && !schemes[text[value:skip(text, value, letter)]]:
+		return s.add(value, skipTo(text, value, lineBreak|quote), secret) // a passphrase
 	case !inProse && !quoted && is(text, i-1, blank) && c&isSecret == 0 && isColumn(text, value):
 		return 0 // a.nome = b.nome
 	}
@@ -204,12 +206,12 @@ func (s *scanner) assign(i int, c context, decisive bool) int {
 	if c&(isSecret|maybeSecret) == 0 && (c&(isPersonal|maybeName) == 0 || i < s.personalTo) || i == len(text) {
 		return 0
 	}
-	if c&(isSecret|isPersonal) == 0 && !is(text, i, quote) && (c&maybeSecret == 0 || i < s.tokenTo || is(text, i, opening)) {
+	if c&(isSecret|isPersonal) == 0 && !is(text, i, quote) && (c&maybeSecret == 0 || i < s.notSecretTo || is(text, i, opening)) {
 		return 0
 	}
 	start, end, next := valueAt(text, i, c)
 	if c&maybeSecret != 0 {
-		s.tokenTo = end
+		s.notSecretTo = max(s.notSecretTo, end)
 	}
 	switch kind := s.hideValue(text, start, end, c); {
 	case kind == secret, c&isSecret != 0:
@@ -312,7 +314,8 @@ func unquotedPersonalEnd(text string, i int, c context) (end int) {
 			stop++
 		}
 		word := text[start:stop]
-		if word == "" || end > i && (at(text, stop) == ':' || at(text, stop) == '=' || !anyWord && is(word, 0, lower) && !nameParticles[word]) {
+		if word == "" || end > i && (at(text, stop) == ':' || at(text, stop) == '=' ||
+			!anyWord && !nameParticles[word] && (is(word, 0, lower) || is(text, i, digit) && is(word, 0, upper))) {
 			return end
 		}
 		// A full stop ends the value, unless it follows an initial or the Av. of an address.

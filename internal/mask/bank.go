@@ -95,18 +95,21 @@ func (s *scanner) iban(i int) int {
 		chars[n] = text[end]
 		end++
 	}
-	if len(chars) == 0 || is(text, end, alnum) {
+	// One random id in 97 would pass the check, so it must also look like an IBAN.
+	written := text[i:end]
+	isHex := all(written, digit|hexLetter|joiner) && has(written[min(2, len(written)):], letter)
+	if len(chars) == 0 || is(text, end, alnum) || isHex || has(written, lower) && has(written, upper) {
 		return 0
 	}
-	remainder := 0
+	remainder, digits := 0, 0
 	for n := range chars {
 		if b := chars[(n+4)%len(chars)]; b <= '9' {
-			remainder = (remainder*10 + int(b-'0')) % 97
+			remainder, digits = (remainder*10+int(b-'0'))%97, digits+1
 		} else {
 			remainder = (remainder*100 + int(b|0x20-'a') + 10) % 97
 		}
 	}
-	if remainder != 1 {
+	if remainder != 1 || 2*digits < len(chars) {
 		return 0
 	}
 	return s.found(i, end, Identifier{IBAN, strings.ToUpper(string(chars))}, 0)

@@ -164,7 +164,7 @@ func (c context) secretUnder(k key) context {
 			return c&isSecret | maybeSecret
 		}
 		return c & isSecret
-	case k.is(meta | nameWord | nomeWord):
+	case k.is(meta | nameWord | nomeWord), k.is(serialWord) && k.words == 1:
 		return 0
 	case k.is(secretWord),
 		k.is(keyWord|chaveWord) && (k.is(keyQualifier) || c&inCredential != 0 && k.words == 1),

@@ -109,8 +109,8 @@ func (w *walker) fields(n *jsontree.Node, fields map[string]field, pointerBytes 
 // partyID masks the id of a party or subject, with its type as the context.
 func (w *walker) partyID(id, owner *jsontree.Node, pointerBytes int) {
 	var spans []span
-	// Every kind that needs a context has digits.
-	if strings.ContainsAny(id.Text, "0123456789") {
+	// Every kind that needs a context has digits, and no underscore.
+	if has(id.Text, digit) && !strings.Contains(id.Text, "_") {
 		c := context(0).under(readKey(owner.TextAt("type")))
 		if c&serial == 0 {
 			c |= maybeTaxID

@@ -81,10 +81,10 @@ func TestEvent(t *testing.T) {
 		},
 		{
 			name:     "an object with a masked key is committed whole",
-			sent:     `{"context":{"a/b":{"838.848.029-41":{"cpf":14204286089},"838848029-41":2,"[cpf:83884802941]":3}}}`,
-			record:   `{"context":{"a/b":{"[cpf:83884802941]":3,"[cpf:83884802941]#2":{"cpf":"[cpf:14204286089]"},"[cpf:83884802941]#3":2}}}`,
-			changes:  []string{`/context/a~1b {"838.848.029-41":{"cpf":14204286089},"838848029-41":2,"[cpf:83884802941]":3} 14204286089 83884802941`},
-			mentions: "14204286089 83884802941",
+			sent:     `{"context":{"a/b":{"+442079460958":{"cpf":14204286089},"+44 20 7946 0958":2,"z":3}}}`,
+			record:   `{"context":{"a/b":{"[phone:+442079460958]":2,"[phone:+442079460958]#2":{"cpf":"[cpf:14204286089]"},"z":3}}}`,
+			changes:  []string{`/context/a~1b {"+44 20 7946 0958":2,"+442079460958":{"cpf":14204286089},"z":3} +442079460958 14204286089`},
+			mentions: "+442079460958 14204286089",
 		},
 		{
 			name:   "a caller's mask is no mention",
@@ -215,6 +215,14 @@ func TestWithoutAPseudonym(t *testing.T) {
 	}
 	if result := Event(parse(t, `{"rationale":"a@example.com"}`), none); len(result.Changes) != 1 || result.Mentions != nil {
 		t.Errorf("Event gave %+v", result)
+	}
+}
+
+func TestACallersKeyIsNeverRenamed(t *testing.T) {
+	event := parse(t, `{"context":{"A@example.com":1,"a@example.com":2,"[email]":3,"[email]#2":4}}`)
+	Event(event, none)
+	if got, want := canonical(event), `{"context":{"[email]":3,"[email]#2":4,"[email]#3":1,"[email]#4":2}}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

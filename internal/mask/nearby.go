@@ -12,6 +12,8 @@ const (
 	wordBytes = alnum | nonASCII | joiner
 )
 
+var prepositions = setOf("de da do of")
+
 // contextAt returns the context of the candidate text[start:end]. Its own key
 // comes first, then the nearest word that says anything, then the keys above.
 func (s *scanner) contextAt(start, end int) context {
@@ -53,6 +55,8 @@ func (s *scanner) contextAt(start, end int) context {
 func (s *scanner) wordsBefore(start, limit int) (c context, said bool) {
 	text, floor := s.text, max(start-maxGapBytes, 0)
 	var phrase key
+	// "fatura 4532…" is an invoice, but "fatura do 4532…" is not.
+	preposition := false
 	for distance := 0; distance < limit; {
 		for start > max(floor, s.lastEnd) && !is(text, start-1, wordBytes) {
 			start--
@@ -81,7 +85,7 @@ func (s *scanner) wordsBefore(start, limit int) (c context, said bool) {
 			return c &^ (surelyPhone | maybeUnpadded), true
 		}
 		if k.is(serialWord|idWord|keyQualifier|tokenQualifier) && !phrase.is(pixWord|chaveWord) {
-			return s.negative(k, distance, start)
+			return s.negative(k, distance == 0 && !preposition, start)
 		}
 		if phrase.any |= k.any; phrase.is(chaveWord) || phrase.is(keyWord) && phrase.is(pixWord) {
 			return pixKeyClues, true
@@ -89,6 +93,7 @@ func (s *scanner) wordsBefore(start, limit int) (c context, said bool) {
 		if k.is(pixWord) && distance <= adjacentWords {
 			phrase.words = 1
 		}
+		preposition = preposition || prepositions[text[start:end]]
 		if k.words > 0 || has(text[start:end], digit) {
 			distance++
 		}
@@ -100,9 +105,9 @@ func (s *scanner) wordsBefore(start, limit int) (c context, said bool) {
 }
 
 // negative is the context after a word such as pedido, which starts at start.
-func (s *scanner) negative(k key, distance, start int) (context, bool) {
+func (s *scanner) negative(k key, adjacent bool, start int) (context, bool) {
 	switch {
-	case distance > 0:
+	case !adjacent:
 		return 0, true
 	case k.is(serialWord):
 		return serial, true

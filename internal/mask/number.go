@@ -9,6 +9,7 @@ const (
 	minDigits      = 8
 	maxDigits      = 19
 	maxGroups      = 19
+	usualGroups    = 6
 	maxGapInNumber = len(") - ")
 )
 
@@ -82,7 +83,12 @@ var paperwork = [][]int{{5, 5, 5, 6, 5, 6, 1, 14}, {10, 11, 11, 1, 14}, {11, 1, 
 // number looks at the digits that start at i, taking more and more groups.
 func (s *scanner) number(i int) int {
 	var groupBuffer [maxGroups]group
-	groups := readGroups(groupBuffer[:0], s.text, i)
+	groups := groupBuffer[:0]
+	// Only where a row of small numbers starts can it be one, dictated digit by digit.
+	if is(s.text, skipBack(s.text, i-1, blank|joiner|dot)-1, digit) && !fits(s.text, i, "9999") {
+		groups = groupBuffer[:0:usualGroups]
+	}
+	groups = readGroups(groups, s.text, i)
 	total := 0
 	for _, g := range groups {
 		total += g.size()

@@ -3,6 +3,7 @@ package mask
 import (
 	"encoding/json/jsontext"
 	"flag"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -136,6 +137,36 @@ func TestOriginalsRestoreTheEvent(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Random ids pass check digits by chance, and there are very many of them.
+func TestRandomIDsAreLeftAlone(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func(alphabet, shape string) string {
+		return strings.Map(func(r rune) rune {
+			if r != 'x' {
+				return r
+			}
+			return rune(alphabet[random.IntN(len(alphabet))])
+		}, shape)
+	}
+	const digits, hex = "0123456789", "0123456789abcdef"
+	const base36 = digits + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	for range 20_000 {
+		for _, id := range []string{
+			draw(hex, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx"), draw(hex, "be12xxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx"),
+			draw(digits, "job-xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx"), draw(hex, "be12xxxxxxxxxxxa"), draw(hex, strings.Repeat("x", 32)),
+			draw(base36+"abcdefghijklmnopqrstuvwyz", "req_xxxxxxxxxxxxxxxxxxxx"), draw(base36, "xxxxxxxxxxxxxx"),
+			draw(digits, "Exxxxxxxx202701051432xxxxxxxxxxx"), draw(digits, "xxxxxxxxxxx"), draw(digits, "ord_xxxxxxxxxxxxxxxx"),
+			draw(digits, "xxxxx.xxxxx xxxxx.xxxxxx xxxxx.xxxxxx x xxxxxxxxxxxxxx"), draw(digits, strings.Repeat("xxxx ", 11)),
+			draw(digits, "8xxxxxxxxxx x xxxxxxxxxxx x xxxxxxxxxxx x xxxxxxxxxxx x"), draw(digits, "8xxxxxxxxxxx xxxxxxxxxxxx xxxxxxxxxxxx xxxxxxxxxxxx"),
+			draw(digits, "2027-01-05 1x:xx:xx.xxxxxx"), draw(digits, "R$ xxx.xxx.xxx,xx"), draw(digits, "0.xxxxxxxxxxxxxxxx"), draw(digits, "1xx.xxx.xxx.xx"),
+		} {
+			if _, found := Unmistakable(id); found || Text(id, none) != id {
+				t.Fatalf("%s became %s (unmistakable: %v)", id, Text(id, none), found)
+			}
+		}
+	}
 }
 
 func FuzzEvent(f *testing.F) {

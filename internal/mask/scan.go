@@ -24,7 +24,7 @@ type scanner struct {
 	scopes []scope
 	// names wait for a CPF to turn up in their scope.
 	names []span
-	// cells are the values of an SQL INSERT that the scan has yet to pass.
+	// cells are the values of a table or an SQL INSERT that the scan has yet to pass.
 	cells []assignment
 	pass
 }
@@ -46,7 +46,7 @@ type pass struct {
 	untracked int
 
 	// How far each kind of search has got.
-	personalTo, insertTo, notJWTTo, tokenTo, userinfoTo int
+	personalTo, insertTo, notJWTTo, notSecretTo, tokenTo, userinfoTo int
 }
 
 // maxDecodings is how many layers of escapes and percent-encoding are undone.
@@ -146,6 +146,7 @@ func (s *scanner) read(text string, c context, decodings int) {
 	s.pass = pass{text: text, first: len(s.spans), strict: c&strict != 0}
 	s.scopes = append(s.scopes[:0], scope{context: c})
 	s.names, s.cells = s.names[:0], s.cells[:0]
+	s.table()
 	for i := nextTrigger(text, 0); i < len(text); {
 		i = nextTrigger(text, max(i+1, s.trigger(i)))
 	}
@@ -215,10 +216,10 @@ func (s *scanner) wordWithDigit(i int) int {
 	if next := s.afterItsName(start); next > 0 {
 		return next
 	}
-	if next := max(s.uuid(start), s.iban(start), s.brCode(i)); next > 0 {
+	if next := s.uuid(start); next > 0 {
 		return next
 	}
-	if next := s.cnpj(start); next > 0 {
+	if next := max(s.iban(start), s.brCode(i), s.cnpj(start)); next > 0 {
 		return next
 	}
 	// Digits inside a word, such as a hash, are never an identifier: only those

@@ -2,6 +2,7 @@ package mask
 
 import (
 	"bytes"
+	"net/netip"
 	"strings"
 )
 
@@ -43,7 +44,7 @@ func mistypedTaxID(n number, c context) (Kind, string) {
 		return CPF, string(padded(n.digits, cpfDigits))
 	case c&surelyCNPJ != 0 && (digits == cnpjDigits || short && digits < cnpjDigits && digits >= cnpjDigits-2):
 		return CNPJ, string(padded(n.digits, cnpjDigits))
-	case short:
+	case n.isWhole():
 		return personal, ""
 	}
 	return "", ""
@@ -67,9 +68,14 @@ func isPunctuatedCPF(n number) bool {
 	if n.isPart() {
 		return false
 	}
-	return n.hasSizes(3, 3, 3, 2) && strings.ContainsAny(n.written(), ".-") ||
+	return n.hasSizes(3, 3, 3, 2) && strings.ContainsAny(n.written(), ".-") && !isIPAddress(n.written()) ||
 		n.hasSizes(9, 2) && n.gap(1) == "-" || n.hasSizes(3, 3, 5) && n.gap(1) == "." && n.gap(2) == "." ||
 		(n.hasSizes(3, 6, 2) || n.hasSizes(6, 3, 2)) && n.gap(1) == "." && n.gap(2) == "-"
+}
+
+func isIPAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
 }
 
 // cnpj looks for a CNPJ at i that has letters or a slash. The others are numbers.

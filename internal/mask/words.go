@@ -55,7 +55,8 @@ var vocabulary = []struct {
 	sense sense
 	words string
 }{
-	{filler, "o a de da do e eh is the of my meu minha seu sua n no nr nro num numero number x"},
+	{filler, `o a de da do e ou eh is and or the of my meu minha seu sua n no nr nro num numero number x
+		display preferred legal`},
 	{cpfWord, "cpf"},
 	{cnpjWord, "cnpj cgc"},
 	{documentWord, "documento document doc taxid tax taxpayer tin contribuinte inscricao"},
@@ -78,7 +79,7 @@ var vocabulary = []struct {
 	{meta, `id type tipo kind status situacao length tamanho attempt tentativa policy politica reason motivo validade
 		expiracao method metodo score`},
 	{metaLast, `at em on date time day dia second ttl expire expired expiry expiration expirada in reset changed
-		alterada updated verified verificado valid valido required enabled strength forca ref arn url uri endpoint path
+		alterada updated verified verificado valid valido valida required enabled strength forca ref arn url uri endpoint path
 		file prefix scope error erro provider source format result resultado match code last rotation`},
 	{metaFirst, "data dt has tem"},
 
