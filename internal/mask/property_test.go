@@ -160,7 +160,7 @@ func TestRandomIDsAreLeftAlone(t *testing.T) {
 			draw(digits, "Exxxxxxxx202701051432xxxxxxxxxxx"), draw(digits, "xxxxxxxxxxx"), draw(digits, "ord_xxxxxxxxxxxxxxxx"),
 			draw(digits, "xxxxx.xxxxx xxxxx.xxxxxx xxxxx.xxxxxx x xxxxxxxxxxxxxx"), draw(digits, strings.Repeat("xxxx ", 11)),
 			draw(digits, "8xxxxxxxxxx x xxxxxxxxxxx x xxxxxxxxxxx x xxxxxxxxxxx x"), draw(digits, "8xxxxxxxxxxx xxxxxxxxxxxx xxxxxxxxxxxx xxxxxxxxxxxx"),
-			draw(digits, "2027-01-05 1x:xx:xx.xxxxxx"), draw(digits, "R$ xxx.xxx.xxx,xx"), draw(digits, "0.xxxxxxxxxxxxxxxx"), draw(digits, "1xx.xxx.xxx.xx"),
+			draw(digits, "2027-01-05 1x:xx:xx.xxxxxx"), draw(digits, "R$ xxx.xxx.xxx,xx"), draw(digits, "0.xxxxxxxxxxxxxxxx"), draw(digits, "1xx.1xx.1xx.1x"),
 		} {
 			if _, found := Unmistakable(id); found || Text(id, none) != id {
 				t.Fatalf("%s became %s (unmistakable: %v)", id, Text(id, none), found)

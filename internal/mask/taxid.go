@@ -2,7 +2,6 @@ package mask
 
 import (
 	"bytes"
-	"net/netip"
 	"strings"
 )
 
@@ -68,14 +67,15 @@ func isPunctuatedCPF(n number) bool {
 	if n.isPart() {
 		return false
 	}
-	return n.hasSizes(3, 3, 3, 2) && strings.ContainsAny(n.written(), ".-") && !isIPAddress(n.written()) ||
+	return n.hasSizes(3, 3, 3, 2) && strings.ContainsAny(n.written(), ".-") && !isIPAddress(n) ||
 		n.hasSizes(9, 2) && n.gap(1) == "-" || n.hasSizes(3, 3, 5) && n.gap(1) == "." && n.gap(2) == "." ||
 		(n.hasSizes(3, 6, 2) || n.hasSizes(6, 3, 2)) && n.gap(1) == "." && n.gap(2) == "-"
 }
 
-func isIPAddress(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil
+// isIPAddress expects a number in the groups of a CPF.
+func isIPAddress(n number) bool {
+	isOctet := func(i int) bool { return n.digits[i] != '0' && string(n.digits[i:i+3]) <= "255" }
+	return fits(n.text, n.start(), "999.999.999.99") && isOctet(0) && isOctet(3) && isOctet(6)
 }
 
 // cnpj looks for a CNPJ at i that has letters or a slash. The others are numbers.
