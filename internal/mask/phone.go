@@ -98,7 +98,7 @@ func brazilianPhone(n number, c context, strict bool) span {
 	case strict:
 		return span{}
 	case c&maybePhone != 0 && (mobile || landline || c&surelyPhone != 0 || split) && !isAmount(n) && !isDate(n.text, n.start()):
-	case c&serial != 0 || !split || c&opaque != 0 && !(mobile && apart):
+	case c&serial != 0 || !split || c&opaque != 0 && (!mobile || !apart):
 		return span{}
 	case mobile && (apart || n.gap(last) == "-"):
 	case landline && apart && n.gap(last) == "-" && !isYears(subscriber):
