@@ -59,7 +59,7 @@ func (s *shape) check(n *jsontree.Node) *fault {
 			return invalid("must be a whole number, 0 or more, without quotes")
 		}
 	case quantity:
-		if n.Kind != jsontree.Number || n.Text[0] == '-' {
+		if _, err := strconv.ParseFloat(n.Text, 64); n.Kind != jsontree.Number || err != nil || n.Text[0] == '-' {
 			return invalid("must be a number, 0 or more, without quotes")
 		}
 	case decimal:

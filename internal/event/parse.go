@@ -39,7 +39,7 @@ func Parse(data []byte) (jsontree.Node, error) {
 	}
 	if kind, found := mask.Unmistakable(event.TextAt("event_id")); found {
 		return jsontree.Node{}, refusal.New(refusal.Invalid,
-			"event_id holds personal data (%s), and an id can never be masked or erased; use an opaque id, such as a UUID", kind).At("/event_id")
+			"event_id holds personal or secret data (%s), and an id can never be masked or erased; use an opaque id, such as a UUID", kind).At("/event_id")
 	}
 	return event, nil
 }

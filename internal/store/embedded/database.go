@@ -28,32 +28,11 @@ func (db *database) get(key []byte) ([]byte, error) {
 	return append([]byte{}, value...), closer.Close()
 }
 
-// commit makes batch durable. Pebble cannot go on after a failed write to its
-// log, so neither does the store.
-func (db *database) commit(batch *pebble.Batch) (err error) {
-	if db.opts.ReadOnly || db.store.opts.ReadOnly {
+func (db *database) commit(batch *pebble.Batch) error {
+	if db.store.opts.ReadOnly {
 		return pebble.ErrReadOnly
 	}
-	if err := db.store.Err(); err != nil {
-		return err
-	}
-	defer func() {
-		// Pebble panics with the error when it cannot start a new log file.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil {
-			db.store.fail(err)
-		}
-	}()
-	// Unlike Apply, this pair returns the error of a failed sync.
-	if err := db.ApplyNoSyncWait(batch, pebble.Sync); err != nil {
-		return err
-	}
-	if err := batch.SyncWait(); err != nil {
-		return err
-	}
-	return batch.Close()
+	return db.store.write(func() error { return errors.Join(db.Apply(batch, pebble.Sync), batch.Close()) })
 }
 
 // close leaves only tables behind. Pebble keeps old log files to reuse them,

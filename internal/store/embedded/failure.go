@@ -6,8 +6,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// Failed is closed when a write has failed, a full disk included. Calls may then
-// block for ever, so the process should end. Nothing that was committed is lost.
+// Failed is closed when a write has failed, a full disk included. Pebble cannot
+// go on after that, so the process should end. Nothing that was committed is lost.
 func (s *Store) Failed() <-chan struct{} { return s.failed }
 
 // Err returns why the store has failed, or nil.
@@ -25,6 +25,29 @@ func (s *Store) fail(cause error) {
 		s.failure = fmt.Errorf("writing to %s failed: %w", s.dir, cause)
 		close(s.failed)
 	})
+}
+
+// haltOn never returns if there is an error.
+func (s *Store) haltOn(err error) {
+	if err != nil {
+		s.fail(err)
+		select {}
+	}
+}
+
+// write runs a call that may halt.
+func (s *Store) write(call func() error) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	returned := make(chan error, 1)
+	go func() { returned <- call() }()
+	select {
+	case err := <-returned:
+		return err
+	case <-s.failed:
+		return s.failure
+	}
 }
 
 func (s *Store) listener() *pebble.EventListener {
@@ -51,8 +74,5 @@ func (l logger) Errorf(format string, args ...any) {
 	l.store.opts.Logger.Error("storage: " + fmt.Sprintf(format, args...))
 }
 
-// Fatalf must not return, and leaves it to the store's owner to end the process.
-func (l logger) Fatalf(format string, args ...any) {
-	l.store.fail(fmt.Errorf(format, args...))
-	select {}
-}
+// Fatalf is how Pebble reports a failed write. It must not return.
+func (l logger) Fatalf(format string, args ...any) { l.store.haltOn(fmt.Errorf(format, args...)) }

@@ -25,18 +25,13 @@ func (s *Store) stagingDir() string { return s.opts.FS.PathJoin(s.index.dir, "st
 
 func (x indexStore) Ingest(ctx context.Context, pairs iter.Seq2[[]byte, []byte]) error {
 	s := x.db.store
-	if err := s.Err(); err != nil {
-		return err
-	}
 	path := s.opts.FS.PathJoin(s.stagingDir(), strconv.FormatInt(s.ingested.Add(1), 10)+".sst")
-	err := x.writeTable(path, pairs)
-	if err == nil {
-		err = x.db.Ingest(ctx, []string{path})
-	}
-	if err != nil {
-		_ = s.opts.FS.Remove(path) // Or else the next start does.
-	}
-	return err
+	return s.write(func() error {
+		if err := x.writeTable(path, pairs); err != nil {
+			return err
+		}
+		return x.db.Ingest(ctx, []string{path})
+	})
 }
 
 func (x indexStore) writeTable(path string, pairs iter.Seq2[[]byte, []byte]) error {

@@ -86,14 +86,17 @@ func (s *Store) prepare() error {
 }
 
 func (s *Store) open(name string, opts *pebble.Options, cache *pebble.Cache) (*database, error) {
-	opts.Cache, opts.FS, opts.ReadOnly = cache, s.opts.FS, s.opts.ReadOnly
+	opts.Cache, opts.FS, opts.ReadOnly = cache, haltFS{s.opts.FS, s}, s.opts.ReadOnly
 	opts.Logger, opts.EventListener = logger{s}, s.listener()
 	db := &database{store: s, dir: s.opts.FS.PathJoin(s.dir, name), opts: opts}
 	if _, err := opts.FS.Stat(db.dir); errors.Is(err, fs.ErrNotExist) && opts.ReadOnly {
 		opts.FS, opts.ReadOnly = vfs.NewMem(), false // It reads as empty, and the trail says what that means.
 	}
-	var err error
-	switch db.DB, err = pebble.Open(db.dir, opts); {
+	err := s.write(func() (err error) {
+		db.DB, err = pebble.Open(db.dir, opts)
+		return err
+	})
+	switch {
 	case errors.Is(err, syscall.EAGAIN):
 		return nil, ErrInUse
 	case err != nil:
@@ -135,7 +138,7 @@ func (s *Store) Close() error {
 	var errs []error
 	for _, db := range []*database{s.index, s.vault, s.records} {
 		if db != nil && s.Err() == nil {
-			errs = append(errs, db.close())
+			errs = append(errs, s.write(db.close))
 		}
 	}
 	return errors.Join(errs...)

@@ -1,0 +1,71 @@
+package embedded
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A haltFS never lets Pebble see a write or a sync fail, since Pebble would
+// often answer by crashing. It fails the store, and stops the caller for good.
+type haltFS struct {
+	vfs.FS
+	store *Store
+}
+
+func (fs haltFS) Unwrap() vfs.FS { return fs.FS }
+
+func (fs haltFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.Create(name, category)
+	fs.store.haltOn(err)
+	// Pebble syncs the folder only after it has made the file that points to a new
+	// manifest, so a power cut could keep the pointer and lose the manifest.
+	if strings.HasPrefix(fs.PathBase(name), "MANIFEST-") {
+		dir, err := fs.FS.OpenDir(fs.PathDir(name))
+		fs.store.haltOn(err)
+		fs.store.haltOn(errors.Join(dir.Sync(), dir.Close()))
+	}
+	return haltFile{file, fs.store}, nil
+}
+
+func (fs haltFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.ReuseForWrite(oldName, newName, category)
+	fs.store.haltOn(err)
+	return haltFile{file, fs.store}, nil
+}
+
+func (fs haltFS) OpenDir(name string) (vfs.File, error) {
+	dir, err := fs.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
+	}
+	return haltFile{dir, fs.store}, nil
+}
+
+type haltFile struct {
+	vfs.File
+	store *Store
+}
+
+func (f haltFile) Write(data []byte) (int, error) {
+	n, err := f.File.Write(data)
+	f.store.haltOn(err)
+	return n, nil
+}
+
+func (f haltFile) SyncTo(length int64) (bool, error) {
+	isFull, err := f.File.SyncTo(length)
+	f.store.haltOn(err)
+	return isFull, nil
+}
+
+func (f haltFile) Sync() error {
+	f.store.haltOn(f.File.Sync())
+	return nil
+}
+
+func (f haltFile) SyncData() error {
+	f.store.haltOn(f.File.SyncData())
+	return nil
+}
