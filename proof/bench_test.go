@@ -46,8 +46,7 @@ func generated(size int64, recordBytes int, expired bool) proof.Contents {
 			}
 		}
 	}
-	for range entries {
-	}
+	entries(func(proof.Entry, error) bool { return true }) // once, for the root
 	return proof.Contents{Entries: entries, Checkpoint: must(proof.Checkpoint{Origin: origin, Size: size, Root: tree.Root()}.Sign(signer))}
 }
 
@@ -75,7 +74,7 @@ func BenchmarkVerifyBundle(b *testing.B) {
 	}
 }
 
-// BenchmarkMemory reports the live heap near the end of a log. Its time includes making the log.
+// BenchmarkMemory reports the live heap nine tenths through a log. Its time includes making the log.
 func BenchmarkMemory(b *testing.B) {
 	for _, expired := range []bool{false, true} {
 		for _, size := range []int64{200_000, 2_000_000} {
@@ -83,7 +82,7 @@ func BenchmarkMemory(b *testing.B) {
 				c := generated(size, 200, expired)
 				live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 				opts := proof.Options{Key: key, Progress: func(done, total int64) {
-					if done < total && done > total-2000 {
+					if at := total * 9 / 10; at <= done && done < at+2000 {
 						runtime.GC()
 						metrics.Read(live)
 					}

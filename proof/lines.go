@@ -20,7 +20,7 @@ const (
 	maxSmallFile = 1 << 20        // the manifest, a checkpoint or a consistency proof
 )
 
-const readBufferBytes = 256 << 10
+const readBufferBytes = 64 << 10
 
 // openFile refuses all but regular files, since opening a named pipe would hang.
 func openFile(bundle fs.FS, name string) (fs.File, error) {

@@ -108,9 +108,7 @@ type endless struct {
 }
 
 func (e *endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = e.fill
-	}
+	copy(p, bytes.Repeat([]byte{e.fill}, len(p)))
 	e.read += len(p)
 	return len(p), nil
 }

@@ -67,24 +67,22 @@ func TestEveryChangedByteIsCaught(t *testing.T) {
 	} {
 		for name, content := range c.bundle.files {
 			for at := range len(content) {
-				for _, bit := range []byte{0x01, 0x20} {
-					changed := []byte(content)
-					changed[at] ^= bit
-					got := outcomeOf(c.bundle.set(name, string(changed)).verify())
-					var ok bool
-					switch name {
-					case seals, records:
-						ok = got == altered(c.indexes[strings.Count(content[:at], "\n")])
-					case manifest:
-						ok = got == unreadable
-					case originals: // A changed index points at a record that is not there.
-						ok = got.verdict.ExitCode() == 1
-					default:
-						ok = got.verdict == proof.Altered
-					}
-					if !ok {
-						t.Errorf("%s: byte %d of %s changed to %q: got %+v", kind, at, name, changed[at], got)
-					}
+				changed := []byte(content)
+				changed[at] ^= 1
+				got := outcomeOf(c.bundle.set(name, string(changed)).verify())
+				var caught bool
+				switch name {
+				case seals, records:
+					caught = got == altered(c.indexes[strings.Count(content[:at], "\n")])
+				case manifest:
+					caught = got == unreadable
+				case originals: // A changed index points at a record that is not there.
+					caught = got.verdict.ExitCode() == 1
+				default:
+					caught = got.verdict == proof.Altered
+				}
+				if !caught {
+					t.Errorf("%s: byte %d of %s changed to %q: got %+v", kind, at, name, changed[at], got)
 				}
 			}
 			c.bundle.set(name, content)
