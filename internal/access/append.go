@@ -12,8 +12,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/search"
 )
 
-const authorityPrefix = "authority."
-
 // Append records all of events or none.
 func (s *Session) Append(ctx context.Context, events [][]byte) (trilha.Receipts, error) {
 	if err := s.Require(ctx, Append); err != nil {
@@ -34,25 +32,28 @@ func (s sender) Name() string { return s.token.Name }
 func (s sender) MayAppend(e *jsontree.Node) error {
 	action := e.TextAt("action")
 	allowsAuthority := func(pattern string) bool {
-		return strings.HasPrefix(pattern, authorityPrefix) && search.MatchAction(pattern, action)
+		return strings.HasPrefix(pattern, event.AuthorityPrefix) && search.MatchAction(pattern, action)
 	}
 	switch {
 	case !s.token.mayTouch(action):
 		return forbidden("this token may record only these actions: %s", strings.Join(s.token.Actions, ", ")).At("/action")
-	case event.HasPrefixFold(action, authorityPrefix) && !slices.ContainsFunc(s.token.Actions, allowsAuthority):
+	case event.HasPrefixFold(action, event.AuthorityPrefix) && !slices.ContainsFunc(s.token.Actions, allowsAuthority):
 		return forbidden("this token may not record authority.* events; that needs a token created with the action authority.*").At("/action")
 	case s.token.has(Writer):
 		return nil
 	case !strings.HasPrefix(action, "mcp."):
 		return forbidden("an agent-user may record only mcp.* events").At("/action")
-	case !isActOf(e, s.token.Name):
-		return forbidden("an agent-user may record only as the person that the token names: as the actor, or as on_behalf_of when the actor is an agent, and with nobody else as reviewer").At("/actor/id")
 	}
-	return nil
+	return checkActOf(e, s.token.Name)
 }
 
-func isActOf(e *jsontree.Node, person string) bool {
-	namesNoOther := func(party string) bool { return e.Get(party) == nil || e.TextAt(party, "id") == person }
+func checkActOf(e *jsontree.Node, person string) error {
 	isTheirAgent := e.TextAt("actor", "type") == "agent" && e.Get("on_behalf_of") != nil
-	return (namesNoOther("actor") || isTheirAgent) && namesNoOther("on_behalf_of") && namesNoOther("reviewer")
+	for _, party := range []string{"actor", "on_behalf_of", "reviewer"} {
+		if e.Get(party) != nil && e.TextAt(party, "id") != person && (party != "actor" || !isTheirAgent) {
+			return forbidden("an agent-user may record only as the person that the token names: " +
+				"as the actor, or as on_behalf_of when the actor is an agent, and with nobody else as reviewer").At("/" + party + "/id")
+		}
+	}
+	return nil
 }

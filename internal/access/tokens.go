@@ -66,7 +66,7 @@ func tokenAct(action, name string, facts tokenFacts) trail.Act {
 
 // MintOwner returns a new trail's first token, and the act to create it with.
 func MintOwner(trailName string) (secret string, act trail.Act) {
-	return mint(trailName, Token{Name: "owner", Roles: Roles, Actions: []string{"*", authorityPrefix + "*"}})
+	return mint(trailName, Token{Name: "owner", Roles: Roles, Actions: []string{"*", event.AuthorityPrefix + "*"}})
 }
 
 // CreateToken reads the Name, Roles, Actions and ExpiresAt of wanted.
@@ -104,6 +104,9 @@ func checkToken(t Token, now time.Time) error {
 		return invalid("name", "is the server's own; choose another")
 	case len(t.Roles) == 0:
 		return invalid("roles", "must have at least one of %s", strings.Join(Roles, ", "))
+	case t.Actions != nil && len(t.Actions) == 0:
+		// Read as no limit, a list that a script left empty would allow everything.
+		return invalid("actions", "is empty; name some, or leave it out for a token with no such limit")
 	case len(t.Actions) > maxActions:
 		return invalid("actions", "has more than %d patterns; end some with *", maxActions)
 	case !t.ExpiresAt.IsZero() && (!t.ExpiresAt.After(now) || t.ExpiresAt.UTC().Year() > 9999):
@@ -115,7 +118,8 @@ func checkToken(t Token, now time.Time) error {
 		}
 	}
 	for _, pattern := range t.Actions {
-		if pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(strings.TrimSuffix(pattern, "*"), "*") || IsPersonal(pattern) {
+		start := strings.TrimSuffix(pattern, "*")
+		if pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(start, "*") || IsPersonal(start) {
 			return invalid("actions", "must each be an action, which may end in *, such as pix.*")
 		}
 	}

@@ -17,6 +17,9 @@ import (
 // ReservedPrefix starts the actions and event ids of the server's own records.
 const ReservedPrefix = "trilha."
 
+// AuthorityPrefix starts the actions that give or take away authority.
+const AuthorityPrefix = "authority."
+
 // Parse reads one caller's event. It drops null fields and puts times in UTC.
 // An error is a refusal.
 func Parse(data []byte) (jsontree.Node, error) {

@@ -242,7 +242,7 @@ func TestCredentialsByShape(t *testing.T) {
 	const body = "EXAMPLE0fake0EXAMPLE0fake0EXAMPLE0fa"
 	pem := func(edge string) string { return "-----" + edge + " RSA PRIVATE" + " KEY-----" }
 	credentials := []string{"AKIA" + "EXAMPLEFAKEEXAMP", "ASIA" + "0EXAMPLE0FAKE000", "$aact_" + body + "==",
-		"xoxb-" + "12-34-" + body, "sk-ant-" + "api03-" + body, "APP_USR-" + "4532133164175562-010527-" + body,
+		"trilha_" + "bank-2_EXAMPLE2FAKE2EXAMPLE2FAKE2", "xoxb-" + "12-34-" + body, "sk-ant-" + "api03-" + body, "APP_USR-" + "4532133164175562-010527-" + body,
 		pem("BEGIN") + "\n" + body + "\n" + pem("END"), pem("BEGIN") + `\n` + body + `\n` + pem("END")}
 	for prefix := range strings.FieldsSeq("ghp_ gho_ ghs_ github_pat_ glpat- AIza xoxp- sk_live_ rk_live_ sk-proj-") {
 		credentials = append(credentials, prefix+body)

@@ -9,6 +9,7 @@ import (
 const (
 	minTokenBytes = 20
 	minBodyBytes  = 16
+	ownTokenBytes = 26
 
 	base64URL = alnum | joiner
 )
@@ -16,7 +17,7 @@ const (
 // vendorPrefixes are indexed by their first byte.
 var vendorPrefixes = func() (table [256][]string) {
 	for prefix := range strings.FieldsSeq(`ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- AKIA ASIA AIza xoxb- xoxp-
-		sk_live_ rk_live_ sk_test_ rk_test_ sk-ant- sk-proj- APP_USR- $aact_`) {
+		sk_live_ rk_live_ sk_test_ rk_test_ sk-ant- sk-proj- APP_USR- $aact_ trilha_`) {
 		table[prefix[0]] = append(table[prefix[0]], prefix)
 	}
 	return table
@@ -47,6 +48,11 @@ func (s *scanner) vendorKey(start int, prefix string) int {
 	case prefix == "AKIA" || prefix == "ASIA":
 		if length := skip(body, 0, alnum); length >= minBodyBytes && all(body[:length], upper|digit) {
 			return s.add(start, i+length, secret)
+		}
+	case prefix == "trilha_":
+		// Only the whole shape tells one of Trilha's own tokens from a name.
+		if _, random, _ := strings.Cut(body, "_"); len(random) == ownTokenBytes && all(random, upper|digit) {
+			return s.add(start, i+len(body), secret)
 		}
 	case len(body) < minBodyBytes || !looksRandom(body):
 	case prefix == "$aact_":

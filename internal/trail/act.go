@@ -30,7 +30,7 @@ type Act struct {
 	Subject  trilha.Ref
 	Metadata any
 	Mentions []string
-	// IsState marks an act that State's callers are waiting for.
+	// IsState marks an act that the server's state is folded from. It is never removed.
 	IsState bool
 	// EndsCommit makes the checkpoint that comes back end with these acts.
 	EndsCommit bool
@@ -70,7 +70,7 @@ func (act Act) draft() (draft, error) {
 		return draft{}, err
 	}
 	d := startDraft(&tree)
-	d.isState = act.IsState
+	d.isState, d.isPermanent = act.IsState, act.IsState
 	return d, d.finish(&tree, ServerName, slices.Compact(slices.Sorted(slices.Values(act.Mentions))))
 }
 

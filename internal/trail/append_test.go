@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/mask"
@@ -139,6 +140,21 @@ func TestARefusedRequestLeavesNothing(t *testing.T) {
 	}
 	if tr.Head().Size != 2 || pseudonymOf(t, tr, "ana@example.com") != "" {
 		t.Error("a refused request left a record or a pseudonym")
+	}
+}
+
+func TestRetention(t *testing.T) {
+	opts := trailtest.Options(t)
+	opts.Now = func() time.Time { return time.Date(2026, 1, 12, 14, 32, 11, 204518999, time.UTC) }
+	tr := trailtest.Create(t, opts)
+	trailtest.Append(t, tr, event("plain", ""), `{"event_id":"grant","action":"authority.granted","actor":{"id":"a"}}`)
+	_, err := tr.Record(t.Context(), trail.Act{ID: "state", Action: "trilha.a", IsState: true}, trail.Act{ID: "read", Action: "trilha.b"})
+	trailtest.Must(t, err)
+	inFiveYears := time.Date(2031, 1, 12, 14, 32, 11, 204518000, time.UTC)
+	for id, want := range map[string]time.Time{"plain": inFiveYears, "read": inFiveYears, "grant": proof.Forever, "state": proof.Forever} {
+		if got := find(t, tr, id).Seal.RetainUntil; !got.Equal(want) {
+			t.Errorf("%s is kept until %v, want %v", id, got, want)
+		}
 	}
 }
 

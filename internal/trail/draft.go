@@ -33,6 +33,8 @@ type draft struct {
 	mayBeResend bool
 	fingerprint vault.Fingerprint
 	isState     bool
+	// isPermanent is for records that later ones depend on for their meaning.
+	isPermanent bool
 
 	record  []byte
 	hash    proof.Hash
@@ -55,6 +57,7 @@ func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Leas
 		return draft{}, err
 	}
 	d := startDraft(&tree)
+	d.isPermanent = event.HasPrefixFold(tree.TextAt("action"), event.AuthorityPrefix)
 	masked := mask.Event(&tree, func(id mask.Identifier) string { return lease.Pseudonym(ctx, id) })
 
 	entry := vault.Entry{Fingerprint: d.fingerprint, Items: make([]vault.Item, len(masked.Changes))}

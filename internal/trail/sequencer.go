@@ -129,9 +129,11 @@ func (b *batch) addRequest(r *request, known earlierEvents) {
 const sealCapacity = 288
 
 func (b *batch) add(d *draft, lease *vault.Lease) trilha.Receipt {
-	at := b.tree.Size()
-	seal := proof.Seal{Index: at, PrevHash: b.lastHash, RecordHash: d.hash, RecordedAt: b.now, RetainUntil: b.now.AddDate(retentionYears, 0, 0)}.
-		Append(make([]byte, 0, sealCapacity))
+	at, retainUntil := b.tree.Size(), proof.Forever
+	if !d.isPermanent {
+		retainUntil = b.now.AddDate(retentionYears, 0, 0)
+	}
+	seal := proof.Seal{Index: at, PrevHash: b.lastHash, RecordHash: d.hash, RecordedAt: b.now, RetainUntil: retainUntil}.Append(make([]byte, 0, sealCapacity))
 	b.lastHash = proof.EntryHash(seal)
 	subtrees := slices.Clone(storedSubtrees(b.tree.Append(b.lastHash)))
 	b.entries = append(b.entries, Entry{Index: at, Seal: seal, Record: d.record, Subtrees: subtrees})

@@ -117,7 +117,7 @@ func Create(ctx context.Context, opts Options, acts ...Act) (*Trail, error) {
 	t.head.Store(&Head{Checkpoint: proof.Checkpoint{Origin: origin}})
 	t.start()
 	created := Act{
-		Action: "trilha.created", Subject: trilha.Ref{Type: "trail", ID: opts.Name},
+		Action: "trilha.created", IsState: true, Subject: trilha.Ref{Type: "trail", ID: opts.Name},
 		Metadata: map[string]string{"origin": origin, "public_key": opts.Keys.Public},
 	}
 	if _, err := t.Record(ctx, append([]Act{created}, acts...)...); err != nil {

@@ -96,11 +96,14 @@ func TestAFaultAtEveryWrite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			step := int64(1)
-			for f.strike(t, created.CrashClone(vfs.CrashCloneCfg{}), opts, step) {
-				step++
+			step, stride := int64(1), int64(1)
+			if testing.Short() {
+				stride = 17
 			}
-			t.Logf("failed each of %d writes", step-1)
+			for f.strike(t, created.CrashClone(vfs.CrashCloneCfg{}), opts, step) {
+				step += stride
+			}
+			t.Logf("there were fewer than %d writes", step)
 		})
 	}
 }
