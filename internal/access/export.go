@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/export"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -15,9 +16,9 @@ import (
 // exportPage is how many records an export holds in memory, and one read record covers.
 const exportPage = 5000
 
-// Export streams every record that params match to w, a page at a time. It
-// writes nothing of a page until that page's read is recorded.
-func (s *Session) Export(ctx context.Context, params url.Values, format export.Format, w io.Writer) error {
+// Export streams every record that params match, a page at a time, to the writer
+// that open returns. It writes nothing of a page until that page's read is recorded.
+func (s *Session) Export(ctx context.Context, params url.Values, format export.Format, open func(trilha.Window) io.Writer) error {
 	if err := s.Require(ctx, Export); err != nil {
 		return err
 	}
@@ -27,7 +28,7 @@ func (s *Session) Export(ctx context.Context, params url.Values, format export.F
 	}
 	reading := s.startReading(ctx, "trilha.exported", params)
 	reading.facts.Format = format.Name
-	page := format.AppendHeader(nil)
+	w, page := open(q.Window), format.AppendHeader(nil)
 	for ; !q.Done(); page = page[:0] {
 		var indexes []int64
 		err := q.Page(ctx, exportPage, func(r *trail.Stored) {
@@ -67,8 +68,7 @@ func (s *Session) Bundle(ctx context.Context, order BundleOrder) (*export.Bundle
 	if err := s.Require(ctx, Export); err != nil {
 		return nil, err
 	}
-	t := s.gate.Trail
-	b := &export.Bundle{Trail: t, WithOriginals: order.Reveal}
+	b := &export.Bundle{Trail: s.gate.Trail, WithOriginals: order.Reveal}
 	var err error
 	if b.Earlier, err = s.openEarlier(ctx, order.Earlier); err != nil {
 		return nil, err
@@ -78,18 +78,14 @@ func (s *Session) Bundle(ctx context.Context, order BundleOrder) (*export.Bundle
 	}
 	reading := s.startReading(ctx, "trilha.exported", order.Filters)
 	if order.Reveal {
-		reading.act.Action = "trilha.revealed"
-		if err := s.allowReveal(ctx, reading, order.Reason); err != nil {
-			return nil, err
-		}
+		reading.act.Action, err = "trilha.revealed", s.allowReveal(ctx, reading, order.Reason)
+	} else {
+		err = reading.setReason(order.Reason)
 	}
-	// A full bundle thus ends with the record of its own export.
-	reading.act.EndsCommit, reading.facts.Format = true, "full_bundle"
-	indexes := t.Head().All()
-	if b.Selection != nil {
-		reading.facts.Format, indexes = "selection_bundle", b.Selection.All()
+	if err != nil {
+		return nil, err
 	}
-	receipts, err := reading.record(ctx, indexes)
+	receipts, err := reading.recordBundle(ctx, b.Selection)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +95,23 @@ func (s *Session) Bundle(ctx context.Context, order BundleOrder) (*export.Bundle
 	b.Head.Signed = []byte(receipts.Checkpoint)
 	b.Head.Checkpoint, err = proof.ParseCheckpoint(b.Head.Signed)
 	return b, err
+}
+
+// recordBundle returns the receipts whose checkpoint the bundle is to have. A
+// full bundle thus ends with the record of its own export.
+func (r *reading) recordBundle(ctx context.Context, selection *export.Selection) (trilha.Receipts, error) {
+	if selection != nil {
+		r.facts.Format = "selection_bundle"
+		return r.record(ctx, selection.All())
+	}
+	r.act.EndsCommit, r.facts.Format = true, "full_bundle"
+	size := r.session.gate.Trail.Head().Size
+	receipts, err := r.recordRanges(ctx, [][2]int64{{0, size - 1}})
+	// Records that slipped in ahead of that one are in the bundle too.
+	if len(receipts.Receipts) > 0 && receipts.Receipts[0].Index > size {
+		_, err = r.recordRanges(ctx, [][2]int64{{size, receipts.Receipts[0].Index - 1}})
+	}
+	return receipts, err
 }
 
 func (s *Session) openEarlier(ctx context.Context, signed []byte) (*trail.Head, error) {
@@ -129,7 +142,10 @@ func (s *Session) selectRecords(ctx context.Context, filters url.Values) (*expor
 		return nil, nil
 	}
 	q, err := s.newQuery(ctx, wholeRecords, filters)
-	selection := new(export.Selection)
+	if err != nil {
+		return nil, err
+	}
+	selection := &export.Selection{Window: q.Window}
 	for err == nil && !q.Done() {
 		err = q.Page(ctx, exportPage, func(r *trail.Stored) { selection.Add(r.Entry.Index) })
 	}

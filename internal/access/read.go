@@ -16,8 +16,6 @@ import (
 	"github.com/trilha-audit/trilha/proof"
 )
 
-const maxReasonBytes = 2000
-
 // Search returns one page. params are those that search.CheckParameters accepts.
 func (s *Session) Search(ctx context.Context, params url.Values) (trilha.Page, error) {
 	v, err := s.viewFor(ctx, params)
@@ -100,16 +98,13 @@ func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Re
 }
 
 func (s *Session) allowReveal(ctx context.Context, reading *reading, reason string) error {
-	switch err := s.Require(ctx, Reveal); {
-	case err != nil:
+	if err := s.Require(ctx, Reveal); err != nil {
 		return err
-	case strings.TrimSpace(reason) == "":
-		return refusal.New(refusal.Invalid, "reason is required: say why the personal data is needed; it is recorded").At("/reason")
-	case len(reason) > maxReasonBytes:
-		return refusal.New(refusal.TooLarge, "reason is longer than %d bytes; shorten it, or name a ticket", maxReasonBytes).At("/reason")
 	}
-	reading.facts.Reason = reading.text(reason)
-	return nil
+	if strings.TrimSpace(reason) == "" {
+		return refusal.New(refusal.Invalid, "reason is required: say why the personal data is needed; it is recorded").At("/reason")
+	}
+	return reading.setReason(reason)
 }
 
 func restore(record *jsontree.Node, originals []proof.Original, gone []string) (trilha.Revealed, error) {
@@ -135,6 +130,16 @@ func (s *Session) Checkpoint(ctx context.Context) ([]byte, error) {
 	return s.gate.Trail.Head().Signed, nil
 }
 
+// verifyFacts is the metadata of a verification's record.
+type verifyFacts struct {
+	Verdict       proof.Verdict `json:"verdict"`
+	Size          int64         `json:"size"`
+	FirstBadIndex *int64        `json:"first_bad_index,omitzero"`
+	// With a key or checkpoint of the caller's, a bad verdict may be their mistake.
+	WithKey        bool `json:"with_key,omitzero"`
+	WithCheckpoint bool `json:"with_checkpoint,omitzero"`
+}
+
 // Verify checks the whole trail, with its index and vault, and records the verdict.
 func (s *Session) Verify(ctx context.Context, opts proof.Options) (proof.Report, error) {
 	if err := s.Require(ctx, Verify); err != nil {
@@ -144,7 +149,7 @@ func (s *Session) Verify(ctx context.Context, opts proof.Options) (proof.Report,
 	if err != nil {
 		return proof.Report{}, err
 	}
-	facts := map[string]any{"verdict": report.Verdict, "size": report.Size, "first_bad_index": report.FirstBadIndex}
+	facts := verifyFacts{report.Verdict, report.Size, report.FirstBadIndex, opts.Key != nil, opts.Earlier != nil}
 	// A finding must get out even if what it found stops the trail from recording.
 	if _, err := s.Record(ctx, trail.Act{Action: "trilha.verified", Metadata: facts}); err != nil && report.Verdict == proof.Intact {
 		return proof.Report{}, err

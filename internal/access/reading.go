@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -34,6 +35,16 @@ func (s *Session) startReading(ctx context.Context, action string, params url.Va
 	r := &reading{redactor: s.newRedactor(ctx), session: s, act: trail.Act{Action: action}}
 	r.facts.Query = r.query(params)
 	return r
+}
+
+const maxReasonBytes = 2000
+
+func (r *reading) setReason(reason string) error {
+	if len(reason) > maxReasonBytes {
+		return refusal.New(refusal.TooLarge, "reason is longer than %d bytes; shorten it, or name a ticket", maxReasonBytes).At("/reason")
+	}
+	r.facts.Reason = r.text(reason)
+	return nil
 }
 
 // record makes durable that the caller is about to get the records at

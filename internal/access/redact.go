@@ -6,7 +6,9 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/mask"
 	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -34,17 +36,33 @@ func (r *redactor) find(id mask.Identifier) string {
 // isPersonalReading leaves out the readings that most ordinary ids have.
 func isPersonalReading(id mask.Identifier) bool { return id.Kind != mask.ID && id.Kind != mask.PixKey }
 
-var longNumber = regexp.MustCompile(`\b\d{10,19}\b`)
+// bareNumber has the shapes of a phone, CPF or CNPJ with no punctuation, and of a Pix key.
+var bareNumber = regexp.MustCompile(`(?i)\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{10,13}|[0-9a-z]{12}\d\d)\b`)
 
-// text masks prose. A bare number, which masking needs context for, goes too
-// if the trail knows it as somebody's.
+// text masks prose. A bare number, which masking needs context for, goes too if
+// the trail knows it as somebody's or it passes for one: nothing could erase it later.
 func (r *redactor) text(text string) string {
-	return longNumber.ReplaceAllStringFunc(mask.Text(text, r.find), func(number string) string {
-		if known, ok := r.known(number, isPersonalReading); ok {
+	return bareNumber.ReplaceAllStringFunc(mask.Text(text, r.find), func(number string) string {
+		if known, ok := r.known(number, func(id mask.Identifier) bool { return id.Kind != mask.ID }); ok {
 			return known
+		}
+		if id := passesFor(number); id.Kind != "" && isPersonalReading(id) {
+			return fmt.Sprintf("[%s]", id.Kind)
 		}
 		return number
 	})
+}
+
+// passesFor reads a number as masking would if it were declared personal, where
+// check digits and area codes must hold. It returns the zero value for any other.
+func passesFor(number string) (found mask.Identifier) {
+	declared := jsontree.Node{Kind: jsontree.Object}
+	declared.Set("personal", jsontree.NewString(number))
+	mask.Event(&declared, func(id mask.Identifier) string {
+		found = id
+		return ""
+	})
+	return found
 }
 
 func (r *redactor) known(term string, counts func(mask.Identifier) bool) (masked string, ok bool) {
@@ -76,6 +94,9 @@ func (r *redactor) term(term string, namesPerson bool) string {
 	if i := slices.IndexFunc(readings, func(id mask.Identifier) bool { return isPersonalReading(id) || namesPerson && id.Kind == mask.PixKey }); i >= 0 {
 		return fmt.Sprintf("[%s]", readings[i].Kind)
 	}
+	if namesPerson && len(strings.Fields(term)) > 1 {
+		return "[personal]" // It is far more likely a name than an id.
+	}
 	return r.text(term)
 }
 
@@ -106,6 +127,8 @@ func (r *redactor) comparison(text string) string {
 	value := c.Masked(r.find)
 	if value == c.Value {
 		value = r.term(value, false)
+	} else {
+		value = r.text(value)
 	}
 	return r.text(c.Path) + c.Operator + value
 }

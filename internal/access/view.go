@@ -10,6 +10,7 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/proof"
@@ -54,16 +55,25 @@ func (s *Session) viewFor(ctx context.Context, params url.Values) (view, error) 
 	case params.Has("person"):
 		return 0, s.deny(ctx, forbidden("an engineer may not search by person; use actor or subject with an id").At("person"))
 	}
+	for _, f := range search.Filters {
+		if f.Field != 0 && params.Has(f.Name) && !isAllowed(strings.Join(f.Field.Path(), ".")) {
+			return 0, s.deny(ctx, mayNotFilterBy(f.Name).At(f.Name))
+		}
+	}
 	for _, text := range params["where"] {
 		c, err := search.ParseComparison(text)
 		if err != nil {
 			return 0, err
 		}
 		if !isAllowed(c.Path) {
-			return 0, s.deny(ctx, forbidden("an engineer may not filter by %s; only by ids, times, versions, status and cost", event.Printable(c.Path)).At("where"))
+			return 0, s.deny(ctx, mayNotFilterBy(c.Path).At("where"))
 		}
 	}
 	return allowedFields, nil
+}
+
+func mayNotFilterBy(name string) *refusal.Error {
+	return forbidden("an engineer may not filter by %s; only by ids, times, versions, status and cost", event.Printable(name))
 }
 
 // namesOne reports whether every result must concern one person or subject.

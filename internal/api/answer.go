@@ -79,6 +79,10 @@ func (r *response) Write(data []byte) (int, error) {
 			return 0, errCallerLeft
 		}
 	}
+	if r.fileName != "" {
+		// HTTP/2 would end the download at the deadline, while the server looks for more.
+		_ = http.NewResponseController(r.w).SetWriteDeadline(time.Time{})
+	}
 	return len(data), nil
 }
 

@@ -68,7 +68,8 @@ func NewHandler(backend Backend, log *slog.Logger) http.Handler {
 }
 
 func (c *call) serve(candidates []route) (err error) {
-	i := slices.IndexFunc(candidates, func(r route) bool { return r.method == c.r.Method })
+	// A load balancer may probe with HEAD. Elsewhere it would be a read that returns nothing.
+	i := slices.IndexFunc(candidates, func(r route) bool { return r.method == c.r.Method || r.needs == nil && c.r.Method == http.MethodHead })
 	if c.route = "unknown"; i >= 0 {
 		if c.route = candidates[i].method + " " + candidates[i].path; candidates[i].needs == nil {
 			return candidates[i].handle(c)

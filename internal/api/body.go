@@ -125,18 +125,26 @@ func readJSON[T any](c *call) (value T, err error) {
 	return value, refusal.New(refusal.Invalid, "%s %s; see %s", field, problem, openAPIPath).At(field)
 }
 
-// lingerTimeout is how long a refused body is read and dropped. Many clients
-// look for an answer only once they have sent it all.
-const lingerTimeout = 2 * time.Second
-
 func (c *call) hasUnreadBody() bool {
 	return c.r.ContentLength != 0 && (c.body == nil || !c.body.isWhole)
 }
 
+// A refused body is read and dropped for as long as each lingerBytes of it take
+// less than lingerTimeout, up to maxLingerBytes.
+const (
+	lingerTimeout  = 2 * time.Second
+	lingerBytes    = 2 * minBytesPerSecond
+	maxLingerBytes = 1 << 30
+)
+
+// linger is for the many clients that look for an answer only once they have
+// sent it all, and would see a reset connection instead.
 func (c *call) linger() {
 	c.releaseBody()
 	control := http.NewResponseController(c.w)
-	if control.Flush() == nil && control.SetReadDeadline(time.Now().Add(lingerTimeout)) == nil {
-		_, _ = io.Copy(io.Discard, c.r.Body) // The connection closes next, whatever happens.
+	for dropped, err := 0, control.Flush(); err == nil && dropped < maxLingerBytes; dropped += lingerBytes {
+		if err = control.SetReadDeadline(time.Now().Add(lingerTimeout)); err == nil {
+			_, err = io.CopyN(io.Discard, c.r.Body, lingerBytes)
+		}
 	}
 }

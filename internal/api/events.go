@@ -1,6 +1,10 @@
 package api
 
 import (
+	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"io"
 	"strconv"
 	"strings"
 
@@ -18,11 +22,21 @@ func (c *call) record() error {
 		return err
 	}
 	mediaType := strings.ToLower(c.r.Header.Get("Content-Type"))
-	events, err := event.Split(data, strings.Contains(mediaType, "ndjson") || strings.Contains(mediaType, "jsonl"))
+	isLines := strings.Contains(mediaType, "ndjson") || strings.Contains(mediaType, "jsonl")
+	events, err := event.Split(data, isLines)
 	if err != nil {
 		return err
 	}
-	return c.answer(c.session.Append(c.r.Context(), events))
+	receipts, err := c.session.Append(c.r.Context(), events)
+	if err != nil && !isLines && hasSeveralObjects(events[0]) {
+		return refusal.New(refusal.Malformed, "the body has one event after another; send it with Content-Type: %s, or put them in an array", jsonLinesType)
+	}
+	return c.answer(receipts, err)
+}
+
+func hasSeveralObjects(data []byte) bool {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	return decoder.SkipValue() == nil && decoder.PeekKind() == '{'
 }
 
 func (c *call) search() error { return c.answer(c.session.Search(c.r.Context(), c.params)) }
@@ -44,7 +58,15 @@ func (c *call) export() error {
 	if err != nil {
 		return err
 	}
-	return c.session.Export(c.r.Context(), c.params, format, c.download(format.MediaType, "trilha-export."+format.Name))
+	return c.session.Export(c.r.Context(), c.params, format, func(window trilha.Window) io.Writer {
+		c.stateWindow(window)
+		return c.download(format.MediaType, "trilha-export."+format.Name)
+	})
+}
+
+func (c *call) stateWindow(window trilha.Window) {
+	data, _ := json.Marshal(window) // Its times are in the years 0 to 9999.
+	c.w.Header().Set(WindowHeader, string(data))
 }
 
 func (c *call) bundle() error {
@@ -56,6 +78,9 @@ func (c *call) bundle() error {
 	bundle, err := c.session.Bundle(c.r.Context(), order)
 	if err != nil {
 		return err
+	}
+	if bundle.Selection != nil {
+		c.stateWindow(bundle.Selection.Window)
 	}
 	c.w.Header().Set(RecordCountHeader, strconv.FormatInt(bundle.Len(), 10))
 	return bundle.Write(c.r.Context(), c.download(zipType, "trilha-bundle.zip"))

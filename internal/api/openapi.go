@@ -1,9 +1,12 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json/jsontext"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -26,10 +29,13 @@ func init() {
 	openAPIDocument = sync.OnceValues(func() ([]byte, error) { return describeAPI().MarshalJSON() })
 }
 
+const schemaPrefix = "#/components/schemas/"
+
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 func describeAPI() *huma.OpenAPI {
-	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
+	huma.DefaultArrayNullable = false // An empty list is answered as [].
+	schemas := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
@@ -42,7 +48,44 @@ func describeAPI() *huma.OpenAPI {
 	for _, r := range routes() {
 		document.AddOperation(describeRoute(r, schemas))
 	}
+	for name, schema := range schemas.Map() {
+		if t := schemas.TypeFromRef(schemaPrefix + name); isInEvent(t, reflect.TypeFor[trilha.Event]()) {
+			addEventRules(schema, t)
+		}
+	}
 	return document
+}
+
+func isInEvent(t, part reflect.Type) bool {
+	if part.Kind() == reflect.Slice {
+		part = part.Elem()
+	}
+	return t == part || part.Kind() == reflect.Struct &&
+		slices.ContainsFunc(reflect.VisibleFields(part), func(field reflect.StructField) bool { return isInEvent(t, field.Type) })
+}
+
+// addEventRules adds what huma does not read from tags: the forms of ids and
+// decimals, and that null means absent.
+func addEventRules(schema *huma.Schema, t reflect.Type) {
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, isOptional := strings.Cut(field.Tag.Get("json"), ",omitzero")
+		property := schema.Properties[name]
+		switch field.Tag.Get("as") {
+		case "id":
+			cmp.Or(property.Items, property).MaxLength = new(trilha.MaxIDBytes)
+		case "decimal":
+			property.Pattern = `^-?[0-9]+(\.[0-9]+)?$`
+		}
+		switch {
+		case !isOptional:
+		case property.Ref != "":
+			property.AnyOf, property.Ref = []*huma.Schema{{Ref: property.Ref}, {Type: "null"}}, ""
+		case property.Enum != nil:
+			property.Nullable, property.Enum = true, append(property.Enum, nil)
+		default:
+			property.Nullable = property.Type != ""
+		}
+	}
 }
 
 func describeRoute(r route, schemas huma.Registry) *huma.Operation {
@@ -68,12 +111,13 @@ func describeRoute(r route, schemas huma.Registry) *huma.Operation {
 		op.Parameters = append(op.Parameters, param)
 	}
 	if r.takes != nil {
-		op.RequestBody = &huma.RequestBody{Required: true, Content: describeBody(r.takes, schemas)}
+		content := describeBody(r.takes, schemas)
+		op.RequestBody = &huma.RequestBody{Required: len(schemas.SchemaFromRef(content[jsonType].Schema.Ref).Required) > 0, Content: content}
 	}
 	if _, takesEvents := r.takes.(trilha.Event); takesEvents {
 		content := op.RequestBody.Content
 		one := content[jsonType].Schema
-		content[jsonType].Schema = &huma.Schema{OneOf: []*huma.Schema{one, {Type: huma.TypeArray, Items: one, MaxItems: new(trilha.MaxRequestEvents)}}}
+		content[jsonType].Schema = &huma.Schema{OneOf: []*huma.Schema{one, {Type: huma.TypeArray, Items: one, MinItems: new(1), MaxItems: new(trilha.MaxRequestEvents)}}}
 		content[jsonLinesType] = &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Description: "One event on each line."}}
 	}
 	return op

@@ -72,7 +72,7 @@ type TrailList struct {
 type BundleRequest struct {
 	Checkpoint *string `json:"checkpoint,omitzero" doc:"An earlier checkpoint, to put in anchors/ with its consistency proof."`
 	Reveal     bool    `json:"reveal,omitzero" doc:"Add the originals with their salts. Needs the compliance role and a reason."`
-	Reason     string  `json:"reason,omitzero"`
+	Reason     string  `json:"reason,omitzero" doc:"Why it is needed. It is recorded."`
 }
 
 // VerifyRequest is the body of POST /v1/verify.
@@ -86,3 +86,6 @@ type Verification = proof.Report
 
 // RecordCountHeader says how many records a bundle holds, before it is streamed.
 const RecordCountHeader = "Trilha-Record-Count"
+
+// WindowHeader has the JSON of the trilha.Window that an export's filters were read as.
+const WindowHeader = "Trilha-Window"

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/bits"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -73,7 +74,11 @@ func (b *Bundle) originals(ctx context.Context, indexes iter.Seq[int64]) iter.Se
 }
 
 // A Selection is a set of indexes, in one bit for each record of the log.
-type Selection struct{ words []uint64 }
+type Selection struct {
+	// Window is that of the search that chose them.
+	Window trilha.Window
+	words  []uint64
+}
 
 // Add puts index in s.
 func (s *Selection) Add(index int64) {

@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/renameio/v2/maybe"
 
+	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/internal/vault"
 )
@@ -30,6 +31,8 @@ const (
 	verifyKeyFile  = "signing.pub"
 	vaultKeyFile   = "vault.key"
 	headFile       = "head"
+	// creatingFile marks keys that may have no record yet, and so may be replaced.
+	creatingFile = "creating"
 )
 
 // A folder is the path of a data folder.
@@ -81,6 +84,9 @@ func (f folder) writeKeys(name string, keys trail.Keys) error {
 	if err := f.makeDir(keysDir, name); err != nil {
 		return err
 	}
+	if err := f.write("", 0o600, keysDir, name, creatingFile); err != nil {
+		return err
+	}
 	return errors.Join(
 		f.write(keys.Private+"\n", 0o600, keysDir, name, signingKeyFile),
 		f.write(keys.Public+"\n", 0o600, keysDir, name, verifyKeyFile),
@@ -112,18 +118,23 @@ func (f folder) readHead(name string) ([]byte, error) {
 	return head, err
 }
 
-// notedTrails returns the trails that are known to have had a record.
-func (f folder) notedTrails() (names []string, err error) {
+// expectedTrails returns the trails of which there is a sign outside the log.
+// If there are any, the main one is among them.
+func (f folder) expectedTrails() (names []string, err error) {
 	entries, err := os.ReadDir(f.path(keysDir))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
 	for _, entry := range entries {
-		if entry.IsDir() && f.has(keysDir, entry.Name(), headFile) {
+		has := func(file string) bool { return f.has(keysDir, entry.Name(), file) }
+		if entry.IsDir() && (has(headFile) || !has(creatingFile) && (has(signingKeyFile) || has(vaultKeyFile))) {
 			names = append(names, entry.Name())
 		}
 	}
-	return names, err
+	if len(names) > 0 || f.has(PublicKeyFile) || f.has(OwnerTokenFile) && !f.has(keysDir, access.MainTrail, creatingFile) {
+		names = append(names, access.MainTrail)
+	}
+	return names, nil
 }
 
 // ReadURL returns the address of the server that runs on a data folder.

@@ -11,7 +11,8 @@ import (
 )
 
 // listen returns the listener and the address at which this machine reaches it.
-func listen(cfg config.Config) (_ net.Listener, url string, err error) {
+// bind is net.ListenTCP, but for a test that must open no port to the network.
+func listen(cfg config.Config, bind func(network string, addr *net.TCPAddr) (*net.TCPListener, error)) (_ net.Listener, url string, err error) {
 	addr, err := net.ResolveTCPAddr("tcp", cfg.Listen)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot listen on %s: %w", cfg.Listen, err)
@@ -28,7 +29,7 @@ func listen(cfg config.Config) (_ net.Listener, url string, err error) {
 			"set tls.cert and tls.key, or behind_tls_proxy: true if a proxy terminates TLS", cfg.Listen)
 	}
 
-	listener, err := net.ListenTCP("tcp", addr)
+	listener, err := bind("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, "", fmt.Errorf("%s is already in use, perhaps by another Trilha server; stop it, or choose another address with --listen and another folder with --data", cfg.Listen)
 	}

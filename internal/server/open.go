@@ -33,12 +33,11 @@ func openStore(cfg config.Config, log *slog.Logger, readOnly bool) (*trails, err
 // shows no sign of ever having had any.
 func openAll(ctx context.Context, cfg config.Config, log *slog.Logger) (_ *trails, created bool, err error) {
 	f := folder(cfg.Data)
-	expected, err := f.notedTrails()
+	expected, err := f.expectedTrails()
 	if err != nil {
 		return nil, false, err
 	}
-	if len(expected) > 0 || f.has(PublicKeyFile) {
-		expected = append(expected, access.MainTrail)
+	if len(expected) > 0 {
 		if err := checkParts(f); err != nil {
 			return nil, false, err
 		}

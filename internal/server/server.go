@@ -35,7 +35,7 @@ type Started struct {
 // Run serves until ctx ends, then finishes the requests in progress. It calls
 // ready once it answers. If it returns an error, the process should end.
 func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(Started)) error {
-	listener, url, err := listen(cfg)
+	listener, url, err := listen(cfg, net.ListenTCP)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	ready(started)
 
 	err = ts.keepUp(ctx, served)
-	return errors.Join(err, os.Remove(ts.folder.path(urlFile)), handler.drain(httpServer),
+	return errors.Join(err, os.RemoveAll(ts.folder.path(urlFile)), handler.drain(httpServer),
 		ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"sync"
@@ -77,7 +78,10 @@ func (ts *trails) create(ctx context.Context, name string) (ownerToken string, e
 	if err != nil {
 		return "", err
 	}
-	return ownerToken, cmp.Or(ts.add(ctx, t), ts.noteHead(t))
+	if err := cmp.Or(ts.add(ctx, t), ts.noteHead(t)); err != nil {
+		return "", err
+	}
+	return ownerToken, os.Remove(ts.folder.path(keysDir, name, creatingFile))
 }
 
 // noteHead keeps a copy of the head beside the keys, which a later start will
