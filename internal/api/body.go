@@ -129,11 +129,10 @@ func (c *call) hasUnreadBody() bool {
 	return c.r.ContentLength != 0 && (c.body == nil || !c.body.isWhole)
 }
 
-// A refused body is read and dropped for as long as each lingerBytes of it take
-// less than lingerTimeout, up to maxLingerBytes.
+// A refused body is read and dropped for as long as it comes at the pace that
+// any body must, up to maxLingerBytes.
 const (
-	lingerTimeout  = 2 * time.Second
-	lingerBytes    = 2 * minBytesPerSecond
+	lingerBytes    = int64(ReadTimeout/time.Second) * minBytesPerSecond
 	maxLingerBytes = 1 << 30
 )
 
@@ -142,8 +141,8 @@ const (
 func (c *call) linger() {
 	c.releaseBody()
 	control := http.NewResponseController(c.w)
-	for dropped, err := 0, control.Flush(); err == nil && dropped < maxLingerBytes; dropped += lingerBytes {
-		if err = control.SetReadDeadline(time.Now().Add(lingerTimeout)); err == nil {
+	for dropped, err := int64(0), control.Flush(); err == nil && dropped < maxLingerBytes; dropped += lingerBytes {
+		if err = control.SetReadDeadline(time.Now().Add(ReadTimeout)); err == nil {
 			_, err = io.CopyN(io.Discard, c.r.Body, lingerBytes)
 		}
 	}

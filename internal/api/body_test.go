@@ -5,7 +5,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,14 +24,15 @@ func padded(id string, size int) string {
 // sendOver sends body in even parts, and takes at least that long.
 func sendOver(conn *st.Conn, body string, duration time.Duration) {
 	const parts = 32
-	for part := range slices.Chunk([]byte(body), len(body)/parts) {
-		conn.Send(string(part))
+	for i := range parts {
+		conn.Send(body[i*len(body)/parts : (i+1)*len(body)/parts])
 		time.Sleep(duration / parts)
 	}
 }
 
+// The tests of this file run alone: a starved process would look like a slow client.
+
 func TestSlowAndBrokenUploads(t *testing.T) {
-	t.Parallel()
 	s := st.Start(t, st.Config(t))
 	// These mostly wait, so all run at once, whatever -parallel says.
 	var running sync.WaitGroup
@@ -106,7 +106,6 @@ func TestSlowAndBrokenUploads(t *testing.T) {
 }
 
 func TestOverloadIsRefusedAndPasses(t *testing.T) {
-	t.Parallel()
 	s := st.Start(t, st.Config(t))
 	// Together these are more than the server holds, and none can finish.
 	const size, uploads = trilha.MaxRequestBytes, 6

@@ -3,7 +3,10 @@ package export_test
 import (
 	"encoding/csv"
 	"encoding/json/jsontext"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -123,7 +126,7 @@ func TestExportsGoBeyondOnePage(t *testing.T) {
 		}
 	}
 	checkEntry(t, s.Search("limit=1").As[trilha.Page]().Events[0], receipts[count-1])
-	checkEntry(t, s.Get("/v1/events/"+receipts[0].EventID).As[trilha.Entry](), receipts[0])
+	checkEntry(t, s.Get("/v1/events/" + receipts[0].EventID).As[trilha.Entry](), receipts[0])
 
 	var read int64
 	reads := s.Find("action=trilha.exported", "where=metadata.format=jsonl")
@@ -167,5 +170,23 @@ func TestAnswersStateTheInstantsThatTheyUsed(t *testing.T) {
 		if got != want {
 			t.Errorf("the window is %s", got)
 		}
+	}
+}
+
+func TestAnExportThatCannotFinishIsBrokenOff(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Config(t))
+	// Two pages, of which the first is more than a connection holds unread.
+	s.Record(slices.Repeat([]string{`{"action":"a","actor":{"id":"x"},"model":"` + strings.Repeat("m", 3<<20) + `"}`}, 7)...)
+	req, err := http.NewRequest(http.MethodGet, s.URL+"/v1/export?format=jsonl", nil)
+	st.Check(t, err)
+	req.Header.Set("Authorization", "Bearer "+s.As("auditor").Token)
+	resp, err := s.HTTP.Do(req)
+	st.Check(t, err)
+	defer func() { _ = resp.Body.Close() }() // Reading it has failed already.
+
+	s.Do(http.MethodDelete, "/v1/tokens/auditor", "").OK()
+	if body, err := io.ReadAll(resp.Body); !errors.Is(err, io.ErrUnexpectedEOF) || len(body) > 7*3<<20 {
+		t.Errorf("after its token was revoked, the export gave %d bytes and the error %v", len(body), err)
 	}
 }
