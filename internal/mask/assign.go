@@ -45,7 +45,7 @@ func (s *scanner) open(i int) int {
 	case len(s.scopes) == maxScopes:
 		s.untracked++
 	default:
-		s.scopes = append(s.scopes, scope{context: c &^ (isSecret | isPersonal | maybeName), firstName: len(s.names)})
+		s.scopes = append(s.scopes, scope{context: c &^ (isSecret | isPersonal | maybeName | ruled), firstName: len(s.names)})
 	}
 	return next
 }
@@ -84,7 +84,7 @@ func (s *scanner) assignment(i int) int {
 	if start == end {
 		return 0
 	}
-	c, k := s.scope().context.underPath(text[start:end])
+	c, k := s.under(s.scope().context, text[start:end])
 	inProse := !quoted && text[i] == ':'
 	if inProse {
 		c, start = s.phrase(c, start, end)
@@ -132,6 +132,10 @@ func (s *scanner) phrase(c context, start, end int) (context, int) {
 	wider := start
 	for words := 1; words < maxPhraseWords && c&(isPersonal|isSecret) == 0 && at(s.text, wider-1) == ' '; words++ {
 		wider = skipBack(s.text, wider-1, letter|nonASCII)
+		if s.rules.forKey(s.text[wider:end]) != 0 {
+			widened, _ := s.under(0, s.text[wider:end])
+			return widened, wider
+		}
 		k := readKey(s.text[wider:end])
 		if widened := context(0).under(k); widened&isPersonal != 0 && !k.is(unknown) || widened&isAddress != 0 ||
 			widened&isSecret != 0 && !k.is(unknown|serialWord) {
@@ -158,7 +162,7 @@ func (s *scanner) element(i int) int {
 	if s.strict || start == i || at(text, start-1) != '<' {
 		return 0
 	}
-	c, _ := s.scope().context.underPath(text[start:i])
+	c, _ := s.under(s.scope().context, text[start:i])
 	if length := strings.IndexByte(text[i:], '<'); length > 0 && s.hideValue(text, i+1, i+length, c) == secret {
 		return i + length
 	}
@@ -187,7 +191,7 @@ func (s *scanner) operand(i int) int {
 	case word == "é", word == "is":
 		start, end, _ = keyBefore(text, start)
 	}
-	c, _ := s.scope().context.underPath(text[start:end])
+	c, _ := s.under(s.scope().context, text[start:end])
 	if text[i] != '(' && !opensQuote(text, i) {
 		return 0
 	}
@@ -245,6 +249,8 @@ func valueAt(text string, i int, c context) (start, end, next int) {
 		end = unquotedSecretEnd(text, i)
 	case text[i] == '$' || text[i] == '?':
 		end = skip(text, i+1, digit)
+	case c&asID != 0:
+		end = unquotedIDEnd(text, i)
 	default:
 		end = unquotedPersonalEnd(upTo(text, i, maxUnquotedBytes), i, c)
 		for is(text, end, nonASCII) && is(text, end-1, nonASCII) {

@@ -52,6 +52,19 @@ func BenchmarkPersonal(b *testing.B) {
 	}
 }
 
+// BenchmarkRules masks the clean event with one rule of each sort.
+func BenchmarkRules(b *testing.B) {
+	for _, rule := range []Rule{{Path: "proposal.customer.doc"}, {Key: "matricula"}, {Pattern: `\bMAT-\d{6}`}} {
+		b.Run(rule.Path+rule.Key+rule.Pattern, func(b *testing.B) {
+			rules, event := compile(b, rule), parse(b, typicalEvent(b))
+			b.ReportAllocs()
+			for b.Loop() {
+				rules.Event(event, fixed)
+			}
+		})
+	}
+}
+
 // BenchmarkHostile repeats what starts a search. The rate in MB/s should be the
 // same at both sizes.
 func BenchmarkHostile(b *testing.B) {

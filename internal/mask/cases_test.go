@@ -92,7 +92,7 @@ func TestLabelledCases(t *testing.T) {
 			case kind != "mixed" && kind != "br_code" && !strings.Contains(record, "["+kind) && !strings.Contains(record, personalMask):
 				t.Errorf("no %s in %s", kind, record)
 			}
-			checkInvariants(t, sent)
+			checkInvariants(t, nil, sent)
 		})
 	}
 }

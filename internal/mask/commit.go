@@ -77,6 +77,9 @@ func stepBytes(parent *jsontree.Node, i int) int {
 // commit takes the originals, and then makes the edits.
 func (w *walker) commit(event *jsontree.Node) Result {
 	result := Result{Changed: w.discarded || len(w.edits) > 0}
+	for _, e := range w.discards {
+		e.node.Replace(jsontree.NewString(e.text))
+	}
 	if len(w.changes) > 0 {
 		result.Changes = w.originals(make([]Change, 0, len(w.changes)), event, make([]step, 0, jsontree.MaxDepth))
 	}

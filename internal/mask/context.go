@@ -42,6 +42,16 @@ const (
 	// strict finds only what is unmistakable.
 	strict
 
+	// What custom rules make of a value. The built-in rules never read these.
+	asPersonal
+	asID
+	asSecret
+	asVault
+
+	inherited = asPersonal | asID | asSecret
+	ruled     = inherited | asVault
+	// byKey are the contexts that hide a value whole, and say nothing of its parts.
+	byKey = isSecret | maybeSecret | isPersonal | maybeName
 	// clues are the contexts that let a bare value be an identifier.
 	clues = maybeTaxID | maybeUnpadded | surelyCPF | surelyCNPJ | maybePhone | surelyPhone | maybePixKey | maybeCard
 	// declared is the context of a value that is known to identify someone.
@@ -132,7 +142,7 @@ func (k key) clues() (c context) {
 }
 
 func (c context) personalUnder(k key) context {
-	inherited := c & (isPersonal | isAddress)
+	kept := c & (isPersonal | isAddress)
 	switch {
 	case k.is(birthWord):
 		return isPersonal
@@ -142,7 +152,7 @@ func (c context) personalUnder(k key) context {
 		case k.is(personWord | namePart | cardWord), c&inPerson != 0 && !k.is(unknown), alone && k.is(nomeWord) && c&inThing == 0:
 			return isPersonal
 		case alone && c&inThing == 0, k.is(destination | idWord):
-			return inherited | maybeName
+			return kept | maybeName
 		}
 	case k.is(meta):
 	case k.is(personalWord):
@@ -150,7 +160,7 @@ func (c context) personalUnder(k key) context {
 	case k.is(addressWord) && !k.is(machineWord) && c&inMachine == 0:
 		return isPersonal | isAddress
 	}
-	return inherited
+	return kept
 }
 
 func (c context) secretUnder(k key) context {

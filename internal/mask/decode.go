@@ -27,7 +27,11 @@ func (s *scanner) readDecoded(c context, decodings int) {
 		for next < len(inner) && (inner[next].end <= r.start || !inner[next].identifies()) {
 			next++
 		}
-		return r.identifies() && next < len(inner) && inner[next].start < r.end
+		if !r.identifies() || next == len(inner) {
+			return false
+		}
+		// An id has no shape to show that a shorter reading is all of it.
+		return inner[next].start < r.end && (r.Kind != ID || inner[next].start <= r.start && inner[next].end >= r.end)
 	})
 	s.spans = append(s.spans[:first+len(kept)], inner...)
 }

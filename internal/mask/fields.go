@@ -80,7 +80,7 @@ var eventFields = func() map[string]field {
 
 // fields masks an object of the event's schema, or a list of them.
 func (w *walker) fields(n *jsontree.Node, fields map[string]field, pointerBytes int) {
-	from := w.mark()
+	from, paths := w.mark(), w.paths
 	for i := range n.Items {
 		item := &n.Items[i]
 		itemBytes := pointerBytes + stepBytes(n, i)
@@ -88,26 +88,34 @@ func (w *walker) fields(n *jsontree.Node, fields map[string]field, pointerBytes 
 			w.fields(item, fields, itemBytes)
 			continue
 		}
+		var c context
+		if len(paths) > 0 {
+			w.paths, c = underKey(paths, item.Key)
+		}
 		switch f := fields[item.Key]; f.treatment {
 		case content:
-			w.value(item, 0, itemBytes)
+			w.value(item, c, nil, itemBytes)
 		case label:
-			w.value(item, strict, itemBytes)
+			w.value(item, c|strict, nil, itemBytes)
 		case party:
-			w.partyID(item, n, itemBytes)
+			w.partyID(item, n, c, itemBytes)
 		case vaulted:
-			w.vault(item, itemBytes)
+			if item.Key == "personal" {
+				c |= declared
+			}
+			w.vault(item, c, nil, itemBytes)
 		case nested:
 			w.fields(item, f.members, itemBytes)
 		}
 	}
+	w.paths = paths
 	if n.Kind == jsontree.Array {
 		w.bound(n, from, pointerBytes)
 	}
 }
 
 // partyID masks the id of a party or subject, with its type as the context.
-func (w *walker) partyID(id, owner *jsontree.Node, pointerBytes int) {
+func (w *walker) partyID(id, owner *jsontree.Node, effect context, pointerBytes int) {
 	var spans []span
 	// Every kind that needs a context has digits, and no underscore.
 	if has(id.Text, digit) && !strings.Contains(id.Text, "_") {
@@ -121,18 +129,14 @@ func (w *walker) partyID(id, owner *jsontree.Node, pointerBytes int) {
 		spans = w.scanner.scan(id.Text, strict)
 	}
 	w.size += len(id.Text)
-	w.replace(id, spans, pointerBytes)
+	w.replace(id, w.withRules(id.Text, effect|strict, spans), pointerBytes)
 }
 
-// vault takes a field whole. It is still walked, for mentions and credentials.
+// vault takes a value whole. It is still walked, for mentions and credentials.
 // A wrong guess hides no evidence here, so a bare number needs no context.
-func (w *walker) vault(n *jsontree.Node, pointerBytes int) {
+func (w *walker) vault(n *jsontree.Node, c context, columns []context, pointerBytes int) {
 	from := w.mark()
-	c := maybeTaxID
-	if n.Key == "personal" {
-		c = declared
-	}
-	w.value(n, c, pointerBytes)
+	w.value(n, c&^asVault|maybeTaxID, columns, pointerBytes)
 	w.edits = append(w.edits[:from.edits], edit{node: n, text: vaultMask})
 	w.commitWhole(n, from, pointerBytes)
 }

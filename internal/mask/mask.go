@@ -16,7 +16,7 @@ import (
 // A Kind is a sort of identifier.
 type Kind string
 
-// The kinds of identifier. ID is an opaque one, listed in an event's seen.
+// The kinds of identifier. ID is an opaque one, listed in an event's seen or named by a rule.
 const (
 	CPF    Kind = "cpf"
 	CNPJ   Kind = "cnpj"
@@ -67,14 +67,28 @@ type Result struct {
 	Changes []Change
 	// Mentions are the sorted, distinct pseudonyms found anywhere in the event.
 	Mentions []string
+	// Seen are those of the Mentions that came from seen.
+	Seen []string
 	// Changed is whether the record differs from the event, which it can with
 	// no Change: a credential and seen are discarded.
 	Changed bool
 }
 
+// Event is [Rules.Event] with the built-in rules alone.
+func Event(event *jsontree.Node, p Pseudonyms) Result { return (*Rules)(nil).Event(event, p) }
+
+// Text is [Rules.Text] with the built-in rules alone.
+func Text(text string, p Pseudonyms) string { return (*Rules)(nil).Text(text, p) }
+
+// Spellings is [Rules.Spellings] with the built-in rules alone.
+func Spellings(term string, p Pseudonyms) []string { return (*Rules)(nil).Spellings(term, p) }
+
 // Event masks a validated event in place.
-func Event(event *jsontree.Node, p Pseudonyms) Result {
-	w := walker{pseudonyms: p}
+func (r *Rules) Event(event *jsontree.Node, p Pseudonyms) Result {
+	w := walker{pseudonyms: p, rules: r}
+	if r != nil {
+		w.paths = r.paths
+	}
 	if seen := event.Get("seen"); seen != nil {
 		for i := range seen.Items {
 			w.mentionSeen(seen.Items[i].Text)
@@ -82,14 +96,17 @@ func Event(event *jsontree.Node, p Pseudonyms) Result {
 		event.Delete("seen")
 		w.discarded = true
 	}
+	seen := distinct(w.mentions)
 	w.fields(event, eventFields, 0)
-	return w.commit(event)
+	result := w.commit(event)
+	result.Seen = seen
+	return result
 }
 
 // Text masks free text, such as a reason or an error.
-func Text(text string, p Pseudonyms) string {
-	w := walker{pseudonyms: p}
-	masked, _ := w.render(text, w.scanner.scan(text, 0))
+func (r *Rules) Text(text string, p Pseudonyms) string {
+	w := walker{pseudonyms: p, rules: r}
+	masked, _ := w.render(text, w.scan(text, 0))
 	return masked
 }
 

@@ -113,7 +113,7 @@ func TestEvent(t *testing.T) {
 			if got := strings.Join(result.Mentions, " "); got != c.mentions {
 				t.Errorf("mentions %q, want %q", got, c.mentions)
 			}
-			checkInvariants(t, c.sent)
+			checkInvariants(t, nil, c.sent)
 		})
 	}
 }
@@ -278,6 +278,6 @@ func TestPointersStayInProportion(t *testing.T) {
 		if got := len(Event(parse(t, sent), hashed).Changes); got != c.changes {
 			t.Errorf("%s: %d changes, want %d", name, got, c.changes)
 		}
-		checkInvariants(t, sent)
+		checkInvariants(t, nil, sent)
 	}
 }

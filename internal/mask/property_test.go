@@ -30,7 +30,7 @@ type reporter interface {
 
 // checkInvariants masks an event and checks what must hold for any. It returns
 // the record, and the record with its originals put back.
-func checkInvariants(t reporter, sent string) (record, restored string) {
+func checkInvariants(t reporter, rules *Rules, sent string) (record, restored string) {
 	t.Helper()
 	mustParse := func(data []byte) jsontree.Node {
 		n, err := jsontree.Parse(data)
@@ -40,7 +40,7 @@ func checkInvariants(t reporter, sent string) (record, restored string) {
 		return n
 	}
 	event, want := mustParse([]byte(sent)), mustParse([]byte(sent))
-	result := Event(&event, hashed)
+	result := rules.Event(&event, hashed)
 	record = canonical(&event)
 	if again := mustParse([]byte(record)); canonical(&again) != record {
 		t.Fatalf("the record is not canonical: %s", record)
@@ -84,6 +84,14 @@ var (
 	plainKeys = []string{"a", "b/c", "~", "", "nome", "cpf", "endereco", "order_id", "name", "cliente", "type", "value", "rows", "columns", "é", "😀"}
 	plainText = []string{"pedido", "R$ 2.300,00", "ok", "cpf", "é", "[cpf:k3f9a27qm2xd4t8b]"}
 	aToken    = "ghp_" + strings.Repeat("aB3", 12)
+
+	// Some of these overlap what is built in, or remove the context that it needs.
+	sampleRules = []Rule{
+		{Path: "proposal.a"}, {Path: "*.*.name", As: "id"}, {Path: "metadata.*", As: "vault"}, {Path: "metadata", As: "vault"},
+		{Path: "input.cpf", As: "secret"}, {Path: "proposal.type", As: "secret"}, {Path: "correlation_id"}, {Path: "actor.id"},
+		{Key: "cliente", As: "id"}, {Key: "a"}, {Key: "columns", As: "secret"}, {Key: "value", As: "secret"},
+		{Pattern: `\d+ ; \w`}, {Pattern: `(\d\d)-`, As: "id"}, {Pattern: `é|😀`}, {Pattern: `cpf|nome`, As: "secret"}, {Pattern: `aB3a`, As: "id"},
+	}
 )
 
 func drawText(t *rapid.T) string {
@@ -123,16 +131,25 @@ func TestOriginalsRestoreTheEvent(t *testing.T) {
 			event.Set("correlation_id", jsontree.NewString(drawText(t)))
 			sent := canonical(&event)
 
-			record, restored := checkInvariants(t, sent)
-			if want := strings.ReplaceAll(sent, aToken, secretMask); restored != want {
+			chosen := rapid.SliceOfN(rapid.SampledFrom(sampleRules), 0, 4).Draw(t, "rules")
+			rules := compile(t, chosen...)
+			record, restored := checkInvariants(t, rules, sent)
+			discards := slices.ContainsFunc(chosen, func(rule Rule) bool { return rule.As == "secret" })
+			if want := strings.ReplaceAll(sent, aToken, secretMask); restored != want && !discards || strings.Contains(restored, aToken) {
 				t.Fatalf("restored %s\nwant     %s", restored, want)
 			}
-			for _, pseudonym := range Event(&event, hashed).Mentions {
+			for _, pseudonym := range rules.Event(&event, hashed).Mentions {
 				record = strings.ReplaceAll(record, pseudonym, "")
 			}
 			for _, telltale := range append(telltales, aToken) {
 				if strings.Contains(record, telltale) {
 					t.Fatalf("%s is in %s", telltale, record)
+				}
+			}
+			builtIn, _ := checkInvariants(t, nil, sent)
+			for _, text := range []string{"14204286089", "2300.10", "pedido", "2.300,00"} {
+				if strings.Count(record, text) > strings.Count(builtIn, text) {
+					t.Fatalf("the rules unmasked %s:\n%s\n%s", text, record, builtIn)
 				}
 			}
 		}
@@ -170,16 +187,30 @@ func TestRandomIDsAreLeftAlone(t *testing.T) {
 }
 
 func FuzzEvent(f *testing.F) {
-	for _, c := range labelledCases(f) {
+	for i, c := range labelledCases(f) {
 		if value := parse(f, string(c.Value)); value.Kind == jsontree.String {
-			f.Add(value.Text)
+			f.Add(value.Text, uint32(0), "", "")
+			f.Add(value.Text, uint32(i*i*i), `\d\W+(\w)`, "conta")
 		} else {
-			f.Add(string(c.Value))
+			f.Add(string(c.Value), uint32(i*i*i), "$.proposal[*].name", "")
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		masked := Text(text, hashed)
-		Spellings(text, hashed)
+	f.Fuzz(func(t *testing.T, text string, picks uint32, source, name string) {
+		var chosen []Rule
+		for i, rule := range sampleRules {
+			if picks>>i&1 != 0 {
+				chosen = append(chosen, rule)
+			}
+		}
+		as := []string{"", "id", "secret", "vault"}[picks>>30]
+		for _, rule := range []Rule{{Path: source, As: as}, {Pattern: source, As: as}, {Key: name, As: as}} {
+			if _, err := Compile([]Rule{rule}); err == nil {
+				chosen = append(chosen, rule)
+			}
+		}
+		rules := compile(t, chosen...)
+		masked := rules.Text(text, hashed)
+		rules.Spellings(text, hashed)
 		if !utf8.ValidString(text) {
 			return
 		}
@@ -187,9 +218,9 @@ func FuzzEvent(f *testing.F) {
 			t.Fatalf("a character was cut in two: %q", masked)
 		}
 		quoted := canonical(new(jsontree.NewString(text)))
-		checkInvariants(t, `{"actor":{"id":`+quoted+`},"input":`+quoted+`,"metadata":{"a":{`+quoted+`:1},"cpf":`+quoted+`},"rationale":`+quoted+`}`)
+		checkInvariants(t, rules, `{"actor":{"id":`+quoted+`},"input":`+quoted+`,"metadata":{"a":{`+quoted+`:1},"cpf":`+quoted+`},"rationale":`+quoted+`}`)
 		if _, err := jsontree.Parse([]byte(`{"proposal":[` + text + `]}`)); err == nil && jsontext.Value(text).IsValid() {
-			checkInvariants(t, `{"proposal":`+text+`}`)
+			checkInvariants(t, rules, `{"proposal":`+text+`}`)
 		}
 
 		// A search for an entry of seen finds every mention that it made.
@@ -204,10 +235,10 @@ func FuzzEvent(f *testing.F) {
 		}
 		// A search for an id finds it as it was recorded.
 		event := parse(t, `{"actor":{"id":`+quoted+`}}`)
-		Event(event, hashed)
+		rules.Event(event, hashed)
 		if id := event.TextAt("actor", "id"); !strings.Contains(id, secretMask) && !strings.Contains(id, personalMask) &&
-			!slices.Contains(Spellings(text, hashed), id) {
-			t.Fatalf("%q was recorded as %q, which is not among %q", text, id, Spellings(text, hashed))
+			!slices.Contains(rules.Spellings(text, hashed), id) {
+			t.Fatalf("%q was recorded as %q, which is not among %q", text, id, rules.Spellings(text, hashed))
 		}
 	})
 }

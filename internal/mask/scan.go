@@ -19,6 +19,8 @@ func (s span) identifies() bool { return s.Value != "" }
 // It takes linear time: every search from a trigger is either bounded by a
 // constant, or moves one of the marks that keep it from being repeated.
 type scanner struct {
+	// rules are nil in the scanner of the built-in rules.
+	rules *Rules
 	spans []span
 	// scopes are the brackets that are open, under one for the whole text.
 	scopes []scope
@@ -62,7 +64,7 @@ func (s *scanner) scan(text string, c context) []span {
 	if !mayHoldSomething(text) {
 		return s.spans
 	}
-	s.read(text, c&^(isSecret|maybeSecret|isPersonal|maybeName), maxDecodings)
+	s.read(text, c&^(byKey|ruled), maxDecodings)
 	if len(s.spans) > 1 {
 		sortSpans(s.spans)
 		s.spans = slices.Compact(s.spans)
@@ -106,7 +108,9 @@ func isPadding(text string) bool {
 	return strings.Trim(text, " \t\r\n\u00a0\u200b\u200e\u202a\u202c\ufeff") == ""
 }
 
-func sortSpans(spans []span) {
+func sortSpans(spans []span) { slices.SortStableFunc(spans, compareSpans) }
+
+func compareSpans(a, b span) int {
 	rank := func(s span) int {
 		switch s.Kind {
 		case secret:
@@ -116,9 +120,7 @@ func sortSpans(spans []span) {
 		}
 		return 1
 	}
-	slices.SortStableFunc(spans, func(a, b span) int {
-		return cmp.Or(a.start-b.start, b.end-a.end, rank(a)-rank(b))
-	})
+	return cmp.Or(a.start-b.start, b.end-a.end, rank(a)-rank(b))
 }
 
 // Most bytes cannot start or give away anything, and the scan runs past them.
@@ -146,6 +148,9 @@ func (s *scanner) read(text string, c context, decodings int) {
 	s.pass = pass{text: text, first: len(s.spans), strict: c&strict != 0}
 	s.scopes = append(s.scopes[:0], scope{context: c})
 	s.names, s.cells = s.names[:0], s.cells[:0]
+	if s.rules != nil {
+		s.matchPatterns(c)
+	}
 	s.table()
 	for i := nextTrigger(text, 0); i < len(text); {
 		i = nextTrigger(text, max(i+1, s.trigger(i)))
@@ -263,6 +268,9 @@ func (s *scanner) hideValue(text string, start, end int, c context) Kind {
 		kind = secret
 	case c&isPersonal == 0:
 		return ""
+	case c&asID != 0 && s.rules != nil && !is(text, start-1, opening):
+		s.addAs(text, start, end, asID)
+		return ID
 	}
 	s.add(start, end, kind)
 	return kind
@@ -270,9 +278,13 @@ func (s *scanner) hideValue(text string, start, end int, c context) Kind {
 
 func alreadyMasked(value string) bool {
 	switch value {
-	case personalMask, secretMask, vaultMask, "[REDACTED]", "[redacted]", "<redacted>", "[FILTERED]":
+	case "[REDACTED]", "[redacted]", "<redacted>", "[FILTERED]":
 		return true
 	}
-	_, isMask := ParseMask(value)
-	return isMask || strings.Contains(value, "***") && 3*strings.Count(value, "*") >= len(value)
+	return isMask(value) || strings.Contains(value, "***") && 3*strings.Count(value, "*") >= len(value)
+}
+
+func isMask(value string) bool {
+	_, hasPseudonym := ParseMask(value)
+	return hasPseudonym || value == personalMask || value == secretMask || value == vaultMask
 }

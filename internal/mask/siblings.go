@@ -11,12 +11,15 @@ import (
 type siblings struct {
 	object  *jsontree.Node
 	context context
+	rules   *Rules
 
 	cpfKnown, cpf bool
 
 	labelKnown bool
 	labelNode  *jsontree.Node
 	label      context
+	// ruled is what custom rules make of the labels.
+	ruled context
 
 	columnsKnown bool
 	columnList   []context
@@ -49,6 +52,7 @@ func (s *siblings) labelled(c context, member *jsontree.Node) context {
 	for i := 0; !s.labelKnown && i < len(s.object.Items) && s.label == 0; i++ {
 		if other := &s.object.Items[i]; is(other.Text, 0, letter) && readKey(other.Key).is(labelWord) {
 			label, _ := s.context.underPath(other.Text)
+			s.ruled |= s.rules.forKey(other.Text)
 			s.labelNode, s.label = other, label&(clues|isPersonal|isSecret)
 			// "type": "password" says how someone logged in, as often as what a value is.
 			if readKey(other.Key).is(metaLast) {
@@ -57,6 +61,9 @@ func (s *siblings) labelled(c context, member *jsontree.Node) context {
 		}
 	}
 	s.labelKnown = true
+	if s.ruled != 0 && c&opaque == 0 && s.rules.forKey(member.Text) == 0 {
+		c |= s.ruled
+	}
 	if s.label == 0 || s.labelNode.Key == member.Key {
 		return c
 	}
@@ -71,8 +78,9 @@ func (s *siblings) columns() []context {
 	for i := 0; !s.columnsKnown && i < len(s.object.Items) && s.columnList == nil; i++ {
 		if header := &s.object.Items[i]; header.Kind == jsontree.Array && readKey(header.Key).is(columns) {
 			for _, column := range header.Items {
-				c, _ := s.context.underPath(column.Text + column.TextAt("name"))
-				s.columnList = append(s.columnList, c)
+				name := column.Text + column.TextAt("name")
+				c, _ := s.context.underPath(name)
+				s.columnList = append(s.columnList, c|s.rules.forKey(name))
 			}
 		}
 	}

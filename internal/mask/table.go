@@ -8,10 +8,10 @@ import (
 const maxHeaderBytes = 1024
 
 // columnsOf returns the context of each column in a list of names.
-func columnsOf(names, separator string) (columns []context) {
+func (s *scanner) columnsOf(names, separator string) (columns []context) {
 	var together context
 	for name := range strings.SplitSeq(names, separator) {
-		c, _ := context(0).underPath(strings.TrimSpace(name))
+		c, _ := s.under(0, strings.TrimSpace(name))
 		columns, together = append(columns, c), together|c
 	}
 	for i, c := range columns {
@@ -36,7 +36,7 @@ func (s *scanner) table() {
 		return
 	}
 	separator := header[first]
-	columns := columnsOf(header, string(separator))
+	columns := s.columnsOf(header, string(separator))
 	if !slices.ContainsFunc(columns, func(c context) bool { return c&(clues|isPersonal|isSecret) != 0 }) {
 		return
 	}
@@ -82,7 +82,7 @@ func (s *scanner) insert(keyword, i int) {
 		return
 	}
 	listStart := strings.LastIndexByte(text[:listEnd], '(') + 1
-	columns := columnsOf(text[listStart:listEnd], ",")
+	columns := s.columnsOf(text[listStart:listEnd], ",")
 	s.cells = s.cells[:0]
 	personalTo := s.personalTo
 	for at(text, i) == '(' {

@@ -32,24 +32,31 @@ func Identify(term string) []Identifier {
 
 // Spellings returns what the id of a party, subject or flow may look like in a
 // record if it was sent as term: the literal, then each masked form whose
-// pseudonyms exist.
-func Spellings(term string, p Pseudonyms) []string {
+// pseudonyms exist. [id:…] is one whatever the rules, since a record may have
+// been made under earlier ones.
+func (r *Rules) Spellings(term string, p Pseudonyms) []string {
 	spellings := []string{term}
-	var s scanner
-	if spans := s.scan(term, strict); len(spans) > 0 {
-		w := walker{pseudonyms: p}
-		// A mask with no pseudonym would match the ids of other people.
-		if masked, _ := w.render(term, spans); len(w.mentions) == len(spans) {
-			spellings = append(spellings, masked)
+	add := func(spelling string) {
+		if !slices.Contains(spellings, spelling) {
+			spellings = append(spellings, spelling)
 		}
-		if !coversAll(term, spans) {
-			return spellings
+	}
+	w := walker{pseudonyms: p, rules: r}
+	builtIn := w.scanner.scan(term, strict)
+	for _, spans := range [][]span{builtIn, w.withRules(term, strict, builtIn)} {
+		// A mask with no pseudonym would match the ids of other people.
+		w.mentions = nil
+		if masked, _ := w.render(term, spans); len(w.mentions) == len(spans) {
+			add(masked)
 		}
 	}
 	readings := Identify(term)
-	for _, reading := range readings[:len(readings)-1] {
-		if pseudonym := p(reading); pseudonym != "" && !slices.Contains(spellings, maskOf(reading.Kind, pseudonym)) {
-			spellings = append(spellings, maskOf(reading.Kind, pseudonym))
+	if len(builtIn) > 0 && !coversAll(term, builtIn) {
+		readings = readings[len(readings)-1:]
+	}
+	for _, reading := range readings {
+		if pseudonym := p(reading); pseudonym != "" {
+			add(maskOf(reading.Kind, pseudonym))
 		}
 	}
 	return spellings
@@ -57,7 +64,7 @@ func Spellings(term string, p Pseudonyms) []string {
 
 // mentionSeen gives an entry of seen the first reading that Identify would.
 func (w *walker) mentionSeen(entry string) {
-	if _, isMask := ParseMask(entry); isMask || strings.TrimSpace(entry) == "" {
+	if _, hasPseudonym := ParseMask(entry); hasPseudonym || strings.TrimSpace(entry) == "" {
 		return
 	}
 	spans := w.scanner.scanWhole(entry, declared)

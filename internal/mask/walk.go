@@ -8,12 +8,19 @@ import (
 	"github.com/trilha-audit/trilha/internal/jsontree"
 )
 
-// A walker masks one event. It removes credentials at once, but only notes its
-// other edits: until commit, the tree is the original that the vault may keep.
+// A walker masks one event. It only notes its edits: until commit, the tree is
+// as it was sent, but for credentials in keys.
 type walker struct {
 	pseudonyms Pseudonyms
 	scanner    scanner
 
+	rules       *Rules
+	ruleScanner *scanner
+	// paths are the rules' paths that go on under the value being walked.
+	paths []*pathStep
+
+	// discards remove credentials, before the originals are taken.
+	discards []edit
 	// edits have children before their parents, since new keys move the children.
 	edits []edit
 	// changes are in document order.
@@ -25,55 +32,76 @@ type walker struct {
 	size int
 }
 
-// value masks any JSON value.
-func (w *walker) value(n *jsontree.Node, c context, pointerBytes int) {
+// value masks any JSON value. If it has columns, it is a table's rows, or one row.
+func (w *walker) value(n *jsontree.Node, c context, columns []context, pointerBytes int) {
+	if c&asVault != 0 && n.Kind != jsontree.Null {
+		w.vault(n, c, columns, pointerBytes)
+		return
+	}
 	w.size += len(n.Key) + len(n.Text) + 2
 	switch n.Kind {
 	case jsontree.String, jsontree.Number:
-		w.replace(n, w.scanner.scan(n.Text, c), pointerBytes)
+		w.replace(n, w.scan(n.Text, c), pointerBytes)
+	case jsontree.Bool:
+		if c&inherited != 0 { // It is no one's id, but may say something of them.
+			w.replace(n, w.withRules(n.Text, c&asSecret|asPersonal, nil), pointerBytes)
+		}
 	case jsontree.Array:
-		w.array(n, c, nil, pointerBytes)
+		w.array(n, c, columns, pointerBytes)
 	case jsontree.Object:
 		w.object(n, c, pointerBytes)
 	}
 }
 
-// array masks a list. If it has columns, it is a table's rows, or one row.
+func (w *walker) scan(text string, c context) []span {
+	return w.withRules(text, c, w.scanner.scan(text, c))
+}
+
 func (w *walker) array(n *jsontree.Node, c context, columns []context, pointerBytes int) {
-	from := w.mark()
+	from, paths := w.mark(), w.paths
+	var effect context
+	w.paths, effect = intoList(paths)
+	c |= effect
 	for i := range n.Items {
 		item, itemBytes := &n.Items[i], pointerBytes+stepBytes(n, i)
 		switch {
-		case columns != nil && item.Kind == jsontree.Array:
-			w.array(item, c, columns, itemBytes)
+		case item.Kind == jsontree.Array:
+			w.value(item, c, columns, itemBytes)
 		case i < len(columns) && item.Kind != jsontree.Object:
-			w.value(item, columns[i], itemBytes)
+			w.value(item, columns[i]|c&ruled, nil, itemBytes)
 		default:
-			w.value(item, c, itemBytes)
+			w.value(item, c, nil, itemBytes)
 		}
 	}
+	w.paths = paths
 	w.bound(n, from, pointerBytes)
 }
 
 func (w *walker) object(n *jsontree.Node, c context, pointerBytes int) {
-	from := w.mark()
-	maskedKeys := w.keys(n, c)
-	others := siblings{object: n, context: c}
+	from, paths := w.mark(), w.paths
+	sent, maskedKeys := w.keys(n, c)
+	others := siblings{object: sent, context: c &^ ruled, rules: w.rules}
 	for i := range n.Items {
-		member, memberBytes := &n.Items[i], pointerBytes+stepBytes(n, i)
-		inner, last := c.underPath(member.Key)
+		member := &sent.Items[i]
+		inner, last := others.context.underPath(member.Key)
 		if last.is(generic) {
 			inner = others.labelled(inner, member)
 		}
 		if inner&maybeName != 0 && others.haveCPF(&w.scanner) {
 			inner |= isPersonal
 		}
-		if last.is(rows) && member.Kind == jsontree.Array {
-			w.array(member, inner, others.columns(), memberBytes)
-		} else {
-			w.value(member, inner, memberBytes)
+		if w.rules != nil {
+			var effect context
+			w.paths, effect = underKey(paths, member.Key)
+			inner |= c&inherited | effect | w.rules.forKey(member.Key)
 		}
+		var columns []context
+		if last.is(rows) && member.Kind == jsontree.Array {
+			columns = others.columns()
+		}
+		w.value(&n.Items[i], inner, columns, pointerBytes+stepBytes(n, i))
 	}
+	w.paths = paths
 	if maskedKeys == nil {
 		w.bound(n, from, pointerBytes)
 		return
@@ -91,7 +119,7 @@ func (w *walker) replace(n *jsontree.Node, spans []span, pointerBytes int) {
 	from := w.mark()
 	masked, original := w.render(n.Text, spans)
 	if original != n.Text {
-		n.Replace(jsontree.NewString(original))
+		w.discards = append(w.discards, edit{node: n, text: original})
 		w.discarded = true
 	}
 	if masked != original {
@@ -100,33 +128,36 @@ func (w *walker) replace(n *jsontree.Node, spans []span, pointerBytes int) {
 	}
 }
 
-// keys removes credentials from an object's keys. If any key is personal, it
-// returns them all, masked.
-func (w *walker) keys(n *jsontree.Node, c context) []string {
+// keys removes credentials from an object's keys, and returns its members in
+// their new order under the keys that were sent. If any key is personal, it
+// also returns them all, masked.
+func (w *walker) keys(n *jsontree.Node, c context) (sent *jsontree.Node, masked []string) {
 	c &= clues
-	if !slices.ContainsFunc(n.Items, func(member jsontree.Node) bool { return len(w.scanner.scan(member.Key, c)) > 0 }) {
-		return nil
+	if !slices.ContainsFunc(n.Items, func(member jsontree.Node) bool { return len(w.scan(member.Key, c)) > 0 }) {
+		return n, nil
 	}
 	masked, originals := make([]string, len(n.Items)), make([]string, len(n.Items))
 	for i, member := range n.Items {
-		masked[i], originals[i] = w.render(member.Key, w.scanner.scan(member.Key, c))
+		masked[i], originals[i] = w.render(member.Key, w.scan(member.Key, c))
 		w.discarded = w.discarded || originals[i] != member.Key
 	}
 	anyPersonal := !slices.Equal(masked, originals)
 
 	originals = distinctKeys(n, originals)
-	maskOfKey := make(map[string]string, len(masked))
+	type forms struct{ sent, masked string }
+	formsOf := make(map[string]forms, len(masked))
 	for i, key := range originals {
-		maskOfKey[key] = masked[i]
+		formsOf[key] = forms{n.Items[i].Key, masked[i]}
 	}
 	rename(n, originals)
-	if !anyPersonal {
-		return nil
-	}
+	sent = &jsontree.Node{Kind: jsontree.Object, Items: slices.Clone(n.Items)}
 	for i, member := range n.Items {
-		masked[i] = maskOfKey[member.Key]
+		sent.Items[i].Key, masked[i] = formsOf[member.Key].sent, formsOf[member.Key].masked
 	}
-	return distinctKeys(n, masked)
+	if !anyPersonal {
+		return sent, nil
+	}
+	return sent, distinctKeys(n, masked)
 }
 
 // distinctKeys adds #2, #3 and so on to those of n's new keys that collide. A
