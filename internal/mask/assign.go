@@ -84,8 +84,15 @@ func (s *scanner) assignment(i int) int {
 	if start == end {
 		return 0
 	}
-	c, k := s.under(s.scope().context, text[start:end])
 	inProse := !quoted && text[i] == ':'
+	outer, indent := s.scope().context, -1
+	if inProse {
+		outer, indent = s.indented(outer, start)
+	}
+	c, k := s.under(outer, text[start:end])
+	if indent >= 0 && is(text, skip(text, value, blank), lineBreak) {
+		s.headings = append(s.headings, heading{indent, c})
+	}
 	if inProse {
 		c, start = s.phrase(c, start, end)
 	}
@@ -101,6 +108,8 @@ func (s *scanner) assignment(i int) int {
 	}
 	switch {
 	case c&(isSecret|isPersonal) == 0 || is(text, value, quote|opening):
+	case c&isSecret != 0 && strings.EqualFold(text[max(end-len("cookie"), 0):end], "cookie") && cookiesEnd(text, value) > value:
+		return s.add(value, cookiesEnd(text, value), secret)
 	case inProse && is(text, start-1, blank) && is(text, start-2, letter|nonASCII) && startsSentence(text, value):
 		return 0 // invalid password: too short
 	case inProse && c&isSecret != 0 && (start == 0 || is(text, start-1, lineBreak)) && startsSentence(text, value) && !schemes[text[value:skip(text, value, letter)]]:
@@ -111,9 +120,37 @@ func (s *scanner) assignment(i int) int {
 	return s.assign(value, c, !inProse && !k.is(generic))
 }
 
+// A heading is a key whose members are on the lines below it, as in YAML.
+type heading struct {
+	indent  int
+	context context
+}
+
+// indented returns the context above the key at i and its column, or c and -1
+// if the key does not start its line.
+func (s *scanner) indented(c context, i int) (context, int) {
+	line := skipBack(s.text, i, blank|joiner)
+	if line > 0 && !is(s.text, line-1, lineBreak) {
+		return c, -1
+	}
+	for ; len(s.headings) > 0; s.headings = s.headings[:len(s.headings)-1] {
+		if last := s.headings[len(s.headings)-1]; last.indent < i-line {
+			return last.context, i - line
+		}
+	}
+	return c, i - line
+}
+
 // keyBefore returns the bounds of the key that comes before i.
 func keyBefore(text string, i int) (start, end int, quoted bool) {
 	end = skipBack(text, i, blank)
+	if at(text, end-1) == ')' { // replace(cpf, '.', '')
+		floor := max(end-maxKeyBytes, 0)
+		start = floor + strings.LastIndexByte(text[floor:end], '(') + 1
+		if stop := skip(text, start, keyBytes); at(text, start-1) == '(' && is(text, start-2, letter) && at(text, stop) == ',' {
+			return start, stop, false
+		}
+	}
 	for range 2 { // lower(nome), user[nome], **Nome**
 		if before := at(text, end-1); before == ')' || before == ']' || before == '*' {
 			end--
@@ -231,8 +268,14 @@ func (s *scanner) assign(i int, c context, decisive bool) int {
 // valueAt returns the bounds of the value at i, without its quotes or
 // brackets, and where the text goes on. A placeholder is an empty value.
 func valueAt(text string, i int, c context) (start, end, next int) {
-	if call := skip(upTo(text, i, maxWordBytes), i, letter|joiner); at(text, call) == '(' && at(text, call+1) == '\'' {
-		i = call + 1 // lower('x')
+	switch call := skip(upTo(text, i, maxWordBytes), i, letter|joiner|dot); {
+	case at(text, call+1) == '\'' && (at(text, call) == '(' || sqlTypes[strings.ToLower(text[i:call])]):
+		i = call + 1 // lower('x'), DATE 'x'
+	case at(text, call) != '(' || call == i:
+	case fits(text, call, "($9,") || fits(text, call, "($9)") || fits(text, call, "(?,") || fits(text, call, "(?)"):
+		return i, i, call
+	case c&isPersonal != 0 && c&isSecret == 0 && (is(text, i, lower) || is(text, call+1, digit|quote)):
+		i = call // date(1988, 3, 9)
 	}
 	switch {
 	case is(text, i, quote):
@@ -241,7 +284,7 @@ func valueAt(text string, i int, c context) (start, end, next int) {
 	case is(text, i, opening):
 		end = closingBracket(text, i)
 		next = min(end+1, len(text))
-		if alreadyMasked(text[i:next]) || isPlaceholder(text[i+1:end]) {
+		if alreadyMasked(text[i:next]) || isPlaceholder(text[i+1:end]) || isTemplate(text[i:next]) {
 			return i, i, next
 		}
 		return i + 1, end, next
@@ -257,13 +300,29 @@ func valueAt(text string, i int, c context) (start, end, next int) {
 			end++
 		}
 	}
-	if isPlaceholder(text[i:end]) {
+	if isPlaceholder(text[i:end]) || at(text, i) == '@' && isOwnName(text, i, end) {
 		return i, i, end
 	}
 	return i, end, end
 }
 
-var nonValues = setOf("null NULL nil None true false TRUE FALSE True False undefined ? %s")
+var (
+	sqlTypes  = setOf("date timestamp")
+	nonValues = setOf(`null NULL nil None true false TRUE FALSE True False undefined ? %s
+		obrigatório obrigatória inválido inválida ausente required invalid missing`)
+)
+
+// isTemplate reports whether value is a blank to be filled in: {{nome}}.
+func isTemplate(value string) bool {
+	name, opened := strings.CutPrefix(value, "{{")
+	return opened && all(strings.TrimSuffix(name, "}}"), letter|joiner|dot|blank)
+}
+
+// isOwnName reports whether the @word at i repeats its key: nome = @nome.
+func isOwnName(text string, i, end int) bool {
+	start, keyEnd, _ := keyBefore(text, skipBack(text, i, blank)-1)
+	return start < keyEnd && strings.HasSuffix(strings.ToLower(text[start:keyEnd]), strings.ToLower(text[i+1:end]))
+}
 
 func isPlaceholder(value string) bool {
 	return nonValues[value] || len(value) > 1 &&

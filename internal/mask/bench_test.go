@@ -72,6 +72,7 @@ func BenchmarkHostile(b *testing.B) {
 		"1", "1 ", "1.1-", "12345678 ", "4532 ", "a1", "a1_", "a-", "@", "a@", "a@b.", "a@b.co ", "%", "%2525", `\\`, "(", "nome:{", `name:"`,
 		"nome=a ", "senha=(", "token=", "://a:", "eyJ-", "ghp_a_", "Bearer ", "-----BEGIN ", "000201", "000201br.gov.bcb.pix ",
 		"(a)values(", "<nome>", "cpf 12345678900 ", "a:", "DE84 ", "a '", "12 ", "nome:{(a)values(1)", `token="a"1`,
+		"\n", "a,cpf\n\"\n", "a:\n ", "Cookie: a=b; ", "cookie:a", "curl -u a:", "&a;", "f(a,1)=", "nome=a(",
 	} {
 		for _, size := range []int{400 << 10, 4 << 20} {
 			text := strings.Repeat(unit, size/len(unit))

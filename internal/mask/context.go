@@ -16,6 +16,8 @@ const (
 	maybePhone
 	// surelyPhone hides a number that cannot be read as a phone, too.
 	surelyPhone
+	// maybeE164 is a phone if it starts with Brazil's country code.
+	maybeE164
 	maybePixKey
 	maybeCard
 
@@ -110,6 +112,9 @@ func (c context) cluesUnder(k key) context {
 	if k.is(idWord) {
 		own |= opaque
 	}
+	if k.is(endWord) && !k.is(serialWord) {
+		own |= maybeE164
+	}
 	return own
 }
 
@@ -176,7 +181,7 @@ func (c context) secretUnder(k key) context {
 		return c & isSecret
 	case k.is(meta | nameWord | nomeWord), k.is(serialWord) && k.words == 1:
 		return 0
-	case k.is(secretWord),
+	case k.is(secretWord), k.is(signatureWord) && k.is(cloudWord),
 		k.is(keyWord|chaveWord) && (k.is(keyQualifier) || c&inCredential != 0 && k.words == 1),
 		k.is(authorizationWord) && k.any&^credentialWords == 0 && (k.words == 1 || k.is(headerWord)):
 		return isSecret

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"html"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,12 +58,18 @@ func decode(text string) (string, []int32) {
 
 const invisible rune = -1
 
-// decodeAt reads a percent-encoded character, a JSON escape, or a lookalike of
-// an ASCII character. The width is 0 if there is none at i.
+// decodeAt reads a percent-encoded character, a JSON escape, an HTML entity or
+// a lookalike of an ASCII character. The width is 0 if there is none at i.
 func decodeAt(text string, i int) (r rune, width int) {
 	switch text[i] {
 	case '%':
 		return percentEncoded(text, i)
+	case '&':
+		if end := skip(upTo(text, i, maxWordBytes), i+2, alnum); at(text, end) == ';' {
+			if decoded := []rune(html.UnescapeString(text[i : end+1])); len(decoded) == 1 {
+				return decoded[0], end + 1 - i
+			}
+		}
 	case '\\':
 		if fits(text, i, `\uffff`) {
 			return hexValue(text[i+2 : i+6]), len(`\uffff`)

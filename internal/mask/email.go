@@ -29,6 +29,9 @@ func (s *scanner) email(i int) int {
 		at(text, end) == ':' && strings.HasSuffix(text[end:skipTo(upTo(text, end, maxDomainBytes), end, space|quote)], ".git") {
 		return 0
 	}
+	if domain := text[i+1 : end]; (domain == "s.whatsapp.net" || domain == "c.us") && all(text[start:i], digit) {
+		return s.found(start, end, Identifier{Phone, "+" + text[start:i]}, 0)
+	}
 	return s.found(start, end, Identifier{Email, strings.ToLower(text[start:end])}, 0)
 }
 

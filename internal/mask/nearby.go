@@ -12,7 +12,11 @@ const (
 	wordBytes = alnum | nonASCII | joiner
 )
 
-var prepositions = setOf("de da do of")
+var (
+	prepositions = setOf("de da do of")
+	// linkingVerbs may stand between a name and its value: a senha agora é 4471.
+	linkingVerbs = setOf("era foi será seria ficou agora atual nova antiga provisória temporária was now")
+)
 
 // contextAt returns the context of the candidate text[start:end]. Its own key
 // comes first, then the nearest word that says anything, then the keys above.
@@ -161,10 +165,12 @@ func (s *scanner) afterItsName(i int) int {
 		return 0
 	}
 	var k key
-	for end, tries := start, 0; k.words == 0 && tries < 2 && is(text, end-1, blank); tries++ {
+	for end, tries := start, 0; k.words == 0 && tries < 3 && is(text, end-1, blank); tries++ {
 		nameEnd := skipBack(text, end, blank)
 		end = skipBack(text, nameEnd, wordBytes)
-		k = readKey(text[end:nameEnd])
+		if word := text[end:nameEnd]; !linkingVerbs[word] {
+			k = readKey(word)
+		}
 	}
 	if k.words != 1 || !k.is(secretWord|personalWord|birthWord) {
 		return 0

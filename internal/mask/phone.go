@@ -97,6 +97,7 @@ func brazilianPhone(n number, c context, strict bool) span {
 	case bracketed:
 	case strict:
 		return span{}
+	case c&maybeE164 != 0 && len(n.digits) == len("55")+len(national) && n.digits[0] == '5' && n.isWhole():
 	case c&maybePhone != 0 && (mobile || landline || c&surelyPhone != 0 || split) && !isAmount(n) && !isDate(n.text, n.start()):
 	case c&serial != 0 || !split || c&opaque != 0 && (!mobile || !apart):
 		return span{}

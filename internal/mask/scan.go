@@ -24,6 +24,8 @@ type scanner struct {
 	spans []span
 	// scopes are the brackets that are open, under one for the whole text.
 	scopes []scope
+	// headings are the keys that the present line is indented under.
+	headings []heading
 	// names wait for a CPF to turn up in their scope.
 	names []span
 	// cells are the values of a table or an SQL INSERT that the scan has yet to pass.
@@ -48,7 +50,7 @@ type pass struct {
 	untracked int
 
 	// How far each kind of search has got.
-	personalTo, insertTo, notJWTTo, notSecretTo, tokenTo, userinfoTo int
+	personalTo, tableTo, insertTo, notJWTTo, notSecretTo, tokenTo, userinfoTo int
 }
 
 // maxDecodings is how many layers of escapes and percent-encoding are undone.
@@ -125,7 +127,7 @@ func compareSpans(a, b span) int {
 
 // Most bytes cannot start or give away anything, and the scan runs past them.
 var triggers = func() (table [256]uint8) {
-	for _, b := range []byte("0123456789-_ABbJ$@/:=>\"'{[(}])%\\\xC2\xE2\xEF") {
+	for _, b := range []byte("0123456789-_ABbJ$@/:=>\"'{[(}])\n&%\\\xC2\xE2\xEF") {
 		table[b] = 1
 	}
 	return table
@@ -147,11 +149,11 @@ func nextTrigger(text string, i int) int {
 func (s *scanner) read(text string, c context, decodings int) {
 	s.pass = pass{text: text, first: len(s.spans), strict: c&strict != 0}
 	s.scopes = append(s.scopes[:0], scope{context: c})
-	s.names, s.cells = s.names[:0], s.cells[:0]
+	s.headings, s.names, s.cells = s.headings[:0], s.names[:0], s.cells[:0]
 	if s.rules != nil {
 		s.matchPatterns(c)
 	}
-	s.table()
+	s.table(0)
 	for i := nextTrigger(text, 0); i < len(text); {
 		i = nextTrigger(text, max(i+1, s.trigger(i)))
 	}
@@ -179,7 +181,7 @@ func (s *scanner) trigger(i int) int {
 			start := skipBack(text, i, alnum)
 			return max(s.credential(start), s.uuid(start))
 		}
-		return s.pem(i)
+		return max(s.pem(i), s.userFlag(i))
 	case '@':
 		return s.email(i)
 	case '/':
@@ -200,7 +202,9 @@ func (s *scanner) trigger(i int) int {
 		return s.open(i)
 	case '}', ']', ')':
 		s.close()
-	case '%', '\\', 0xC2, 0xE2, 0xEF:
+	case '\n':
+		s.table(i + 1)
+	case '%', '&', '\\', 0xC2, 0xE2, 0xEF:
 		if !s.encoded {
 			_, width := decodeAt(text, i)
 			s.encoded = width > 0
@@ -266,7 +270,7 @@ func (s *scanner) hideValue(text string, start, end int, c context) Kind {
 		return ""
 	case c&isSecret != 0, c&maybeSecret != 0 && len(value) >= minTokenBytes && has(value, digit) && !has(value, space):
 		kind = secret
-	case c&isPersonal == 0:
+	case c&isPersonal == 0, c&isAddress != 0 && strings.HasPrefix(value, "0x") && all(value[2:], digit|hexLetter):
 		return ""
 	case c&asID != 0 && s.rules != nil && !is(text, start-1, opening):
 		s.addAs(text, start, end, asID)

@@ -152,6 +152,41 @@ func (s *scanner) urlPassword(i int) int {
 	return 0
 }
 
+// userFlag hides the password of curl's -u name:password, whose dash is at i.
+func (s *scanner) userFlag(i int) int {
+	text := s.text
+	flag := text[i:skip(upTo(text, i, maxWordBytes), i, letter|joiner)]
+	if flag != "-u" && flag != "--user" || !strings.Contains(text[max(i-maxHeaderBytes, 0):i], "curl ") {
+		return 0
+	}
+	start := skip(upTo(text, i, maxWordBytes), i+len(flag), blank|quote)
+	if colon := tokenEnd(upTo(text, start, maxKeyBytes), start, ".@+$"); at(text, colon) == ':' {
+		end := skipTo(text, colon, space|quote)
+		s.hideValue(text, colon+1, end, isSecret)
+		return end
+	}
+	return 0
+}
+
+// cookiesEnd takes every name=value of a Cookie header whose first is at i.
+func cookiesEnd(text string, i int) (end int) {
+	for end = i; ; i = skip(text, end+1, blank) {
+		sign := tokenEnd(text, i, ".%[]$:")
+		if at(text, sign) != '=' {
+			return end
+		}
+		for end = sign + 1; end < len(text) && text[end] != ';' && !is(text, end, space|quote); {
+			end++
+		}
+		if end == sign+1 && at(text, end) == '"' && is(text, end+1, alnum) {
+			end = min(closingQuote(text, end)+1, len(text))
+		}
+		if at(text, end) != ';' {
+			return end
+		}
+	}
+}
+
 var schemes = setOf("Bearer bearer Basic basic Token token Digest ApiKey Negotiate OAuth")
 
 // unquotedSecretEnd takes one word, or two if the first is a scheme. Punctuation

@@ -22,24 +22,29 @@ func (s *scanner) columnsOf(names, separator string) (columns []context) {
 	return columns
 }
 
-// table gives each cell its column's context, if the text starts as a CSV, TSV
-// or Markdown table does. It stops at a line with another number of cells.
-func (s *scanner) table() {
+// table gives each cell its column's context, if a CSV, TSV or Markdown table
+// starts on the line at from. It stops at a line with another number of cells.
+func (s *scanner) table(from int) {
 	text := s.text
-	i := strings.IndexByte(upTo(text, 0, maxHeaderBytes), '\n')
-	if i < 0 || s.strict {
+	i := from + strings.IndexByte(upTo(text, from, maxHeaderBytes)[from:], '\n')
+	if i < from || from < max(s.tableTo, s.insertTo) || s.strict {
 		return
 	}
-	header := strings.TrimSuffix(text[:i], "\r")
+	header := strings.TrimSuffix(text[from:i], "\r")
 	first := strings.IndexAny(header, ",;\t|")
 	if first < 0 || strings.Contains(header, ", ") || strings.Contains(header, "; ") || strings.ContainsAny(header, ":=({?!") {
 		return
 	}
 	separator := header[first]
+	// Lines of code end in a comma or a semicolon too.
+	if strings.HasSuffix(header, ",") || separator == ';' && first == len(header)-1 {
+		return
+	}
 	columns := s.columnsOf(header, string(separator))
 	if !slices.ContainsFunc(columns, func(c context) bool { return c&(clues|isPersonal|isSecret) != 0 }) {
 		return
 	}
+	personalTo := s.personalTo
 	for i < len(text) {
 		row := len(s.cells)
 		for more := true; more; more = at(text, i) == separator {
@@ -71,7 +76,7 @@ func (s *scanner) table() {
 		// Only the cells that say something are worth remembering.
 		s.cells = s.cells[:row+len(slices.DeleteFunc(s.cells[row:], func(cell assignment) bool { return cell.context&(clues|opaque|serial) == 0 }))]
 	}
-	s.personalTo = 0
+	s.tableTo, s.personalTo = i, personalTo
 }
 
 // insert pairs the columns before the VALUES at keyword with the rows from i on.

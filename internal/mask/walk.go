@@ -69,6 +69,8 @@ func (w *walker) array(n *jsontree.Node, c context, columns []context, pointerBy
 			w.value(item, c, columns, itemBytes)
 		case i < len(columns) && item.Kind != jsontree.Object:
 			w.value(item, columns[i]|c&ruled, nil, itemBytes)
+		case i > 0:
+			w.value(item, c|afterItem(n, i), nil, itemBytes)
 		default:
 			w.value(item, c, nil, itemBytes)
 		}
@@ -89,6 +91,11 @@ func (w *walker) object(n *jsontree.Node, c context, pointerBytes int) {
 		}
 		if inner&maybeName != 0 && others.haveCPF(&w.scanner) {
 			inner |= isPersonal
+		}
+		if member.Kind == jsontree.Array {
+			inner |= ofParameters(sent, member.Key)
+		} else if inner&byKey != 0 && isSchema(n, member) {
+			inner = 0
 		}
 		if w.rules != nil {
 			var effect context

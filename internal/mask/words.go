@@ -18,6 +18,8 @@ const (
 	chaveWord
 	keyWord
 	destination
+	// endWord is one end of a message.
+	endWord
 	// idWord names an opaque id, and serialWord a number that is not a person's.
 	idWord
 	serialWord
@@ -38,6 +40,9 @@ const (
 	authorizationWord
 	headerWord
 	tokenWord
+	// A signature is evidence, except that of a cloud's signed URL.
+	signatureWord
+	cloudWord
 	// keyQualifier makes a key a credential, and tokenQualifier a token.
 	keyQualifier
 	tokenQualifier
@@ -68,6 +73,7 @@ var vocabulary = []struct {
 	{chaveWord, "chave"},
 	{keyWord, "key"},
 	{destination, "dest destino destination origem aleatoria random"},
+	{endWord, "to from para wa jid recipient destinatario sender remetente"},
 
 	{idWord, "id uuid guid identificador identifier ref reference referencia code codigo cod conta account"},
 	{serialWord, `pedido order nsu protocolo protocol txid tid e2e transacao transaction request requisicao trace span
@@ -107,6 +113,8 @@ var vocabulary = []struct {
 	{authorizationWord, "authorization"},
 	{headerWord, "header http proxy request"},
 	{tokenWord, "token"},
+	{signatureWord, "signature"},
+	{cloudWord | tokenQualifier, "amz goog"},
 	{keyQualifier | tokenQualifier, "api access private privada secreta auth"},
 	{keyQualifier, "signing encryption"},
 	{tokenQualifier, "refresh bearer session sessao acesso oauth"},
