@@ -84,6 +84,10 @@ func (s *scanner) cnpj(i int) int {
 	if i < s.lastEnd || i+cnpjDigits > len(text) {
 		return 0
 	}
+	// It ends in two digits, which its punctuation moves by up to four bytes.
+	if !is(text, i+13, digit) && !is(text, i+15, digit) && !is(text, i+17, digit) {
+		return 0
+	}
 	var chars [cnpjDigits]byte
 	end, slash, dots := i, false, 0
 	for n := range chars {

@@ -140,7 +140,9 @@ func (w *walker) replace(n *jsontree.Node, spans []span, pointerBytes int) {
 // also returns them all, masked.
 func (w *walker) keys(n *jsontree.Node, c context) (sent *jsontree.Node, masked []string) {
 	c &= clues
-	if !slices.ContainsFunc(n.Items, func(member jsontree.Node) bool { return len(w.scan(member.Key, c)) > 0 }) {
+	if !slices.ContainsFunc(n.Items, func(member jsontree.Node) bool {
+		return (w.rules != nil || mayHoldSomething(member.Key)) && len(w.scan(member.Key, c)) > 0
+	}) {
 		return n, nil
 	}
 	masked, originals := make([]string, len(n.Items)), make([]string, len(n.Items))
