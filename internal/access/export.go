@@ -63,11 +63,20 @@ type BundleOrder struct {
 	Reason  string
 }
 
-// Bundle records the export, and returns the bundle, ready to be written.
-func (s *Session) Bundle(ctx context.Context, order BundleOrder) (*export.Bundle, error) {
+// Bundle records the export, and then gives the bundle to write.
+func (s *Session) Bundle(ctx context.Context, order BundleOrder, write func(*export.Bundle) error) error {
 	if err := s.Require(ctx, Export); err != nil {
-		return nil, err
+		return err
 	}
+	defer s.gate.Trail.KeepSteady()()
+	b, err := s.prepareBundle(ctx, order)
+	if err != nil {
+		return err
+	}
+	return write(b)
+}
+
+func (s *Session) prepareBundle(ctx context.Context, order BundleOrder) (*export.Bundle, error) {
 	b := &export.Bundle{Trail: s.gate.Trail, WithOriginals: order.Reveal}
 	var err error
 	if b.Earlier, err = s.openEarlier(ctx, order.Earlier); err != nil {

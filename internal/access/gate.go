@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json/v2"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/retention"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -28,11 +30,14 @@ type Settings struct {
 	// Confidential has action patterns, which may end in *.
 	Confidential []string
 	Zone         *time.Location
+	Logger       *slog.Logger
 }
 
 // A Gate is the way in to one trail. It is safe for concurrent use.
 type Gate struct {
-	Trail    *trail.Trail
+	Trail *trail.Trail
+	// Keeper is nil if the trail is only being examined.
+	Keeper   *retention.Keeper
 	settings Settings
 
 	folding sync.Mutex
@@ -45,11 +50,14 @@ type tokenSet struct {
 	byHash map[string]*Token
 }
 
-// NewGate reads a trail's tokens from its records.
+// NewGate reads a trail's tokens, rules and holds from its records.
 func NewGate(ctx context.Context, t *trail.Trail, settings Settings) (*Gate, error) {
 	g := &Gate{Trail: t, settings: settings}
 	g.tokens.Store(&tokenSet{byHash: map[string]*Token{}})
 	_, err := g.currentTokens(ctx)
+	if err == nil && !t.ReadOnly() {
+		g.Keeper, err = retention.New(ctx, t, retention.Options{Zone: settings.Zone, IsConfidential: g.isConfidential, Logger: settings.Logger})
+	}
 	return g, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
@@ -27,8 +28,8 @@ type readFacts struct {
 	Query  map[string]any `json:"query,omitempty"`
 	Format string         `json:"format,omitempty"`
 	Reason string         `json:"reason,omitempty"`
-	// Ranges has the first and last index of each run of records returned.
-	Ranges [][2]int64 `json:"ranges"`
+	// Ranges are the records returned.
+	Ranges record.Ranges `json:"ranges"`
 }
 
 func (s *Session) startReading(ctx context.Context, action string, params url.Values) *reading {
@@ -50,24 +51,19 @@ func (r *reading) setReason(reason string) error {
 // record makes durable that the caller is about to get the records at
 // indexes, which ascend.
 func (r *reading) record(ctx context.Context, indexes iter.Seq[int64]) (trilha.Receipts, error) {
-	var ranges [][2]int64
+	var ranges record.Ranges
 	for index := range indexes {
-		if last := len(ranges) - 1; last >= 0 && ranges[last][1] == index-1 {
-			ranges[last][1] = index
-			continue
-		}
-		if len(ranges) == maxRanges {
-			if _, err := r.recordRanges(ctx, ranges); err != nil {
+		if ranges.Add(index); len(ranges) > maxRanges {
+			if _, err := r.recordRanges(ctx, ranges[:maxRanges]); err != nil {
 				return trilha.Receipts{}, err
 			}
-			ranges = ranges[:0]
+			ranges = ranges[maxRanges:]
 		}
-		ranges = append(ranges, [2]int64{index, index})
 	}
 	return r.recordRanges(ctx, ranges)
 }
 
-func (r *reading) recordRanges(ctx context.Context, ranges [][2]int64) (trilha.Receipts, error) {
+func (r *reading) recordRanges(ctx context.Context, ranges record.Ranges) (trilha.Receipts, error) {
 	if r.pseudonyms.Err != nil {
 		return trilha.Receipts{}, r.pseudonyms.Err
 	}

@@ -18,11 +18,12 @@ import (
 // creates no pseudonym and keeps no original.
 type redactor struct {
 	pseudonyms *trail.Pseudonyms
+	rules      *mask.Rules
 	mentions   []string
 }
 
 func (s *Session) newRedactor(ctx context.Context) *redactor {
-	return &redactor{pseudonyms: s.gate.Trail.Pseudonyms(ctx)}
+	return &redactor{pseudonyms: s.gate.Trail.Pseudonyms(ctx), rules: s.gate.Trail.Masking()}
 }
 
 func (r *redactor) find(id mask.Identifier) string {
@@ -42,7 +43,7 @@ var bareNumber = regexp.MustCompile(`(?i)\b([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f
 // text masks prose. A bare number, which masking needs context for, goes too if
 // the trail knows it as somebody's or it passes for one: nothing could erase it later.
 func (r *redactor) text(text string) string {
-	return bareNumber.ReplaceAllStringFunc(mask.Text(text, r.find), func(number string) string {
+	return bareNumber.ReplaceAllStringFunc(r.rules.Text(text, r.find), func(number string) string {
 		if known, ok := r.known(number, func(id mask.Identifier) bool { return id.Kind != mask.ID }); ok {
 			return known
 		}
@@ -124,7 +125,7 @@ func (r *redactor) query(params url.Values) map[string]any {
 
 func (r *redactor) comparison(text string) string {
 	c, _ := search.ParseComparison(text)
-	value := c.Masked(r.find)
+	value := c.Masked(r.rules, r.find)
 	if value == c.Value {
 		value = r.term(value, false)
 	} else {

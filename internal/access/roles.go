@@ -24,20 +24,31 @@ var Roles = []string{Writer, AgentUser, Support, Engineer, Auditor, Compliance, 
 type Permission struct {
 	verb  string
 	roles []string
+	// isTrailWide is for what a token that is limited to some actions may not do.
+	isTrailWide bool
 }
 
 // The permissions. Support, engineer and agent-user hold theirs within limits.
 var (
-	Identify       = Permission{"ask who it is", Roles}
-	Append         = Permission{"record events", []string{Writer, AgentUser}}
-	Read           = Permission{"read events", []string{Support, Engineer, Auditor, Compliance}}
-	ReadAll        = Permission{"read Trilha's own records", []string{Auditor, Compliance}}
-	Export         = Permission{"export", []string{Auditor, Compliance}}
-	Verify         = Permission{"verify", []string{Auditor, Compliance}}
-	Reveal         = Permission{"reveal personal data", []string{Compliance}}
-	ReadCheckpoint = Permission{"read the checkpoint", []string{Support, Engineer, Auditor, Compliance, Privacy, Admin}}
-	ManageTokens   = Permission{"manage tokens", []string{Admin}}
-	ManageTrails   = Permission{"manage trails", []string{Admin}}
+	Identify       = Permission{"ask who it is", Roles, false}
+	Append         = Permission{"record events", []string{Writer, AgentUser}, false}
+	Read           = Permission{"read events", []string{Support, Engineer, Auditor, Compliance}, false}
+	ReadAll        = Permission{"read Trilha's own records", []string{Auditor, Compliance}, false}
+	Export         = Permission{"export", []string{Auditor, Compliance}, false}
+	Verify         = Permission{"verify", []string{Auditor, Compliance}, false}
+	Reveal         = Permission{"reveal personal data", []string{Compliance}, false}
+	ReadCheckpoint = Permission{"read the checkpoint", []string{Support, Engineer, Auditor, Compliance, Privacy, Admin}, false}
+	ManageTokens   = Permission{"manage tokens", []string{Admin}, false}
+	ManageTrails   = Permission{"manage trails", []string{Admin}, false}
+
+	ReportPerson = Permission{"report on a person", []string{Privacy}, true}
+	ErasePerson  = Permission{"erase a person", []string{Privacy}, true}
+	ManageHolds  = Permission{"place or lift holds", []string{Compliance}, true}
+	ReadHolds    = Permission{"read the rules, holds and removals", []string{Auditor, Compliance}, true}
+	ManageRules  = Permission{"change the rules or run expiry", []string{Compliance}, true}
+	TryRules     = Permission{"try masking rules", []string{Engineer, Compliance, Privacy}, false}
+	OrderRemoval = Permission{"order a removal", []string{Compliance}, true}
+	RotateKeys   = Permission{"rotate keys", []string{Admin}, false}
 )
 
 // Holders names the roles that have p.

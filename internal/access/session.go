@@ -58,6 +58,8 @@ func (s *Session) Require(ctx context.Context, p Permission) error {
 	switch {
 	case !s.token.holds(p):
 		return s.deny(ctx, forbidden("this token may not %s; that needs the role %s", p.verb, p.Holders()))
+	case p.isTrailWide && !s.token.mayTouch("*"):
+		return s.deny(ctx, forbidden("this token is limited to some actions, so it may not %s", p.verb))
 	case p.verb == ManageTrails.verb && s.TrailName() != MainTrail:
 		return s.deny(ctx, forbidden("this token may not %s; that needs an admin of the trail %s", p.verb, MainTrail))
 	}
@@ -85,11 +87,17 @@ func (s *Session) Record(ctx context.Context, acts ...trail.Act) (trilha.Receipt
 		return trilha.Receipts{Checkpoint: string(t.Head().Signed)}, nil
 	}
 	for i := range acts {
-		if s.token.hash != "" {
-			acts[i].Actor = trilha.Actor{ID: s.token.Name, Role: strings.Join(s.token.Roles, ","), Auth: "token"}
-		}
+		acts[i].Actor = s.actor()
 	}
 	return t.Record(ctx, acts...)
+}
+
+// actor is zero, which stands for the server, for whoever holds its folder.
+func (s *Session) actor() trilha.Actor {
+	if s.token.hash == "" {
+		return trilha.Actor{}
+	}
+	return trilha.Actor{ID: s.token.Name, Role: strings.Join(s.token.Roles, ","), Auth: "token"}
 }
 
 // mayTouch reports whether the token's allowance covers an action.

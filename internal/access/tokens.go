@@ -14,6 +14,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/mask"
 	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -118,8 +119,7 @@ func checkToken(t Token, now time.Time) error {
 		}
 	}
 	for _, pattern := range t.Actions {
-		start := strings.TrimSuffix(pattern, "*")
-		if pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(start, "*") || IsPersonal(start) {
+		if search.CheckPattern(pattern) != nil || IsPersonal(strings.TrimSuffix(pattern, "*")) {
 			return invalid("actions", "must each be an action, which may end in *, such as pix.*")
 		}
 	}

@@ -11,11 +11,7 @@ func (c *call) whoami() error {
 	return c.answer(Identity{Name: token.Name, Roles: token.Roles, Trail: c.session.TrailName()}, nil)
 }
 
-func (c *call) createToken() error {
-	req, err := readJSON[TokenRequest](c)
-	if err != nil {
-		return err
-	}
+func (c *call) createToken(req TokenRequest) error {
 	return c.answer(CreateToken(c.r.Context(), c.session, req))
 }
 
@@ -43,11 +39,7 @@ func (c *call) revokeToken() error {
 	return c.answer(describeToken(token), err)
 }
 
-func (c *call) createTrail() error {
-	req, err := readJSON[TrailRequest](c)
-	if err != nil {
-		return err
-	}
+func (c *call) createTrail(req TrailRequest) error {
 	return c.answer(c.backend.CreateTrail(c.r.Context(), c.session, req.Name))
 }
 

@@ -104,8 +104,21 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 }
 
 // readJSON reads a small body. An empty one is the zero T.
-func readJSON[T any](c *call) (value T, err error) {
-	data, err := c.readBody(maxOtherBytes)
+func readJSON[T any](c *call) (T, error) { return readJSONUpTo[T](c, maxOtherBytes) }
+
+// withJSON makes a handler of a function that takes the body.
+func withJSON[T any](handle func(*call, T) error) func(*call) error {
+	return func(c *call) error {
+		value, err := readJSON[T](c)
+		if err != nil {
+			return err
+		}
+		return handle(c, value)
+	}
+}
+
+func readJSONUpTo[T any](c *call, limit int64) (value T, err error) {
+	data, err := c.readBody(limit)
 	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); err != nil || len(data) == 0 {
 		return value, err
 	}

@@ -45,11 +45,7 @@ func (c *call) show() error {
 	return c.answer(c.session.Show(c.r.Context(), c.r.PathValue("event_id")))
 }
 
-func (c *call) reveal() error {
-	req, err := readJSON[RevealRequest](c)
-	if err != nil {
-		return err
-	}
+func (c *call) reveal(req RevealRequest) error {
 	return c.answer(c.session.Reveal(c.r.Context(), c.r.PathValue("event_id"), req.Reason))
 }
 
@@ -69,16 +65,12 @@ func (c *call) stateWindow(window trilha.Window) {
 	c.w.Header().Set(WindowHeader, string(data))
 }
 
-func (c *call) bundle() error {
-	req, err := readJSON[BundleRequest](c)
-	if err != nil {
-		return err
-	}
+func (c *call) bundle(req BundleRequest) error {
 	order := access.BundleOrder{Filters: c.params, Earlier: bytesOrNil(req.Checkpoint), Reveal: req.Reveal, Reason: req.Reason}
-	bundle, err := c.session.Bundle(c.r.Context(), order)
-	if err != nil {
-		return err
-	}
+	return c.session.Bundle(c.r.Context(), order, c.sendBundle)
+}
+
+func (c *call) sendBundle(bundle *export.Bundle) error {
 	if bundle.Selection != nil {
 		c.stateWindow(bundle.Selection.Window)
 	}
@@ -86,11 +78,7 @@ func (c *call) bundle() error {
 	return bundle.Write(c.r.Context(), c.download(zipType, "trilha-bundle.zip"))
 }
 
-func (c *call) verify() error {
-	req, err := readJSON[VerifyRequest](c)
-	if err != nil {
-		return err
-	}
+func (c *call) verify(req VerifyRequest) (err error) {
 	opts := proof.Options{Earlier: bytesOrNil(req.Checkpoint)}
 	if req.Key != nil {
 		if opts.Key, err = proof.ParseKey(*req.Key); err != nil {

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json/jsontext"
+	"net/http"
 	"reflect"
 	"regexp"
 	"slices"
@@ -33,9 +34,15 @@ const schemaPrefix = "#/components/schemas/"
 
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
+// schemaName tells apart the types whose names are clear only with their package's.
+func schemaName(t reflect.Type, hint string) string {
+	name := huma.DefaultSchemaNamer(t, hint)
+	return cmp.Or(map[string]string{"mask.Rule": "MaskingRule", "retention.Rule": "RetentionRule", "report.Report": "PersonalData"}[t.String()], name)
+}
+
 func describeAPI() *huma.OpenAPI {
 	huma.DefaultArrayNullable = false // An empty list is answered as [].
-	schemas := huma.NewMapRegistry(schemaPrefix, huma.DefaultSchemaNamer)
+	schemas := huma.NewMapRegistry(schemaPrefix, schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
@@ -112,7 +119,8 @@ func describeRoute(r route, schemas huma.Registry) *huma.Operation {
 	}
 	if r.takes != nil {
 		content := describeBody(r.takes, schemas)
-		op.RequestBody = &huma.RequestBody{Required: len(schemas.SchemaFromRef(content[jsonType].Schema.Ref).Required) > 0, Content: content}
+		isRequired := r.method == http.MethodPut || len(schemas.SchemaFromRef(content[jsonType].Schema.Ref).Required) > 0
+		op.RequestBody = &huma.RequestBody{Required: isRequired, Content: content}
 	}
 	if _, takesEvents := r.takes.(trilha.Event); takesEvents {
 		content := op.RequestBody.Content

@@ -31,7 +31,7 @@ var exportParams = []search.Filter{
 }
 
 func routes() []route {
-	return []route{
+	return append(privacyRoutes(), []route{
 		{
 			method: http.MethodPost, path: "/v1/events", id: "record", summary: "Record one event or several, all or none",
 			needs: &access.Append, takes: trilha.Event{}, gives: trilha.Receipts{}, handle: (*call).record,
@@ -46,7 +46,7 @@ func routes() []route {
 		},
 		{
 			method: http.MethodPost, path: "/v1/events/{event_id}/reveal", id: "reveal", summary: "Read one event with its personal data",
-			needs: &access.Reveal, takes: RevealRequest{}, gives: trilha.Revealed{}, handle: (*call).reveal,
+			needs: &access.Reveal, takes: RevealRequest{}, gives: trilha.Revealed{}, handle: withJSON((*call).reveal),
 		},
 		{
 			method: http.MethodGet, path: "/v1/export", id: "export", summary: "Stream every matching record",
@@ -54,11 +54,11 @@ func routes() []route {
 		},
 		{
 			method: http.MethodPost, path: "/v1/bundle", id: "bundle", summary: "Stream a bundle: the whole log, or with filters a selection",
-			needs: &access.Export, params: search.Filters, takes: BundleRequest{}, gives: mediaTypes{zipType}, handle: (*call).bundle,
+			needs: &access.Export, params: search.Filters, takes: BundleRequest{}, gives: mediaTypes{zipType}, handle: withJSON((*call).bundle),
 		},
 		{
 			method: http.MethodPost, path: "/v1/verify", id: "verify", summary: "Check the log, the index and the vault",
-			needs: &access.Verify, takes: VerifyRequest{}, gives: Verification{}, handle: (*call).verify,
+			needs: &access.Verify, takes: VerifyRequest{}, gives: Verification{}, handle: withJSON((*call).verify),
 		},
 		{
 			method: http.MethodGet, path: "/v1/checkpoint", id: "checkpoint", summary: "Read the latest signed checkpoint",
@@ -70,7 +70,7 @@ func routes() []route {
 		},
 		{
 			method: http.MethodPost, path: "/v1/tokens", id: "createToken", summary: "Create a token",
-			needs: &access.ManageTokens, takes: TokenRequest{}, gives: NewToken{}, handle: (*call).createToken,
+			needs: &access.ManageTokens, takes: TokenRequest{}, gives: NewToken{}, handle: withJSON((*call).createToken),
 		},
 		{
 			method: http.MethodGet, path: "/v1/tokens", id: "listTokens", summary: "List the trail's tokens",
@@ -82,7 +82,7 @@ func routes() []route {
 		},
 		{
 			method: http.MethodPost, path: "/v1/trails", id: "createTrail", summary: "Create a trail, as an admin of main",
-			needs: &access.ManageTrails, takes: TrailRequest{}, gives: NewTrail{}, handle: (*call).createTrail,
+			needs: &access.ManageTrails, takes: TrailRequest{}, gives: NewTrail{}, handle: withJSON((*call).createTrail),
 		},
 		{
 			method: http.MethodGet, path: "/v1/trails", id: "listTrails", summary: "List the trails, as an admin of main",
@@ -91,5 +91,5 @@ func routes() []route {
 		{method: http.MethodGet, path: "/healthz", id: "health", summary: "Check that the process answers", gives: mediaTypes{"text/plain"}, handle: (*call).health},
 		{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Check that events can be recorded", gives: mediaTypes{"text/plain"}, handle: (*call).ready},
 		{method: http.MethodGet, path: openAPIPath, id: "openapi", summary: "Read this document", gives: mediaTypes{jsonType}, handle: (*call).openAPI},
-	}
+	}...)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/retention"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
 
@@ -43,6 +44,20 @@ var rows = map[string]row{
 	"DELETE /v1/tokens/{name}":          {roles: "admin", target: "/v1/tokens/spare", otherTrail: 404},
 	"POST /v1/trails":                   {roles: "admin", body: `{"name":"by-CALLER"}`, otherTrail: 403},
 	"GET /v1/trails":                    {roles: "admin", otherTrail: 403},
+	"POST /v1/person/report":            {roles: "privacy", body: `{"ids":["12abc34501de35"],"language":"pt"}`},
+	"POST /v1/person/erase":             {roles: "privacy", body: `{"ids":["12abc34501de35"],"reason":"request 7"}`},
+	"POST /v1/holds":                    {roles: "compliance", body: `{"action":"none","since":"2026-01","reason":"case 12"}`},
+	"GET /v1/holds":                     {roles: "auditor compliance"},
+	"POST /v1/holds/{id}/lift":          {roles: "compliance", target: "/v1/holds/HOLD/lift", body: `{"reason":"closed"}`, otherTrail: 404},
+	"POST /v1/removals":                 {roles: "compliance", body: `{"event_ids":["second"],"reason":"order 3"}`, otherTrail: 404},
+	"GET /v1/removals":                  {roles: "auditor compliance"},
+	"POST /v1/removals/{id}/approve":    {roles: "compliance", target: "/v1/removals/REMOVAL/approve", otherTrail: 404},
+	"GET /v1/rules":                     {roles: "auditor compliance"},
+	"PUT /v1/rules":                     {roles: "compliance", body: `{"retention":[{"action":"login","keep":"90 days"}],"masking":[{"key":"matricula"}]}`},
+	"POST /v1/rules/try":                {roles: "engineer compliance privacy", body: `{"events":[{"action":"a","actor":{"id":"ana@example.com"}}]}`},
+	"POST /v1/expiry":                   {roles: "compliance"},
+	"POST /v1/expiry/resume":            {roles: "compliance"},
+	"POST /v1/vault/rotate":             {roles: "admin"},
 	"GET /healthz":                      {roles: anyone},
 	"GET /readyz":                       {roles: anyone},
 	"GET /openapi.json":                 {roles: anyone},
@@ -71,7 +86,10 @@ func TestEveryRouteWithEveryCaller(t *testing.T) {
 	revoked.Get("/v1/whoami").OK()
 	s.Do(http.MethodDelete, "/v1/tokens/revoked", "").OK()
 	s.Mint(api.TokenRequest{Name: "spare", Roles: []string{"writer"}})
-	s.Record(st.Pix, st.Event("second", "login", "cli_8821"))
+	s.Record(st.Pix, st.Event("second", "login", "cli_8821"), st.Event("third", "login", "cli_1"))
+	ids := strings.NewReplacer(
+		"HOLD", s.Post("/v1/holds", `{"flow":"none","reason":"case 12"}`).As[retention.Hold]().ID,
+		"REMOVAL", s.Post("/v1/removals", `{"event_ids":["third"],"reason":"order 3"}`).As[retention.Removal]().ID)
 	other := s.NewTrail("other")
 	strangers := map[string]st.Client{
 		"no token": s.With(""), "a made-up token": s.With("trilha_main_AAAAAAAAAAAAAAAAAAAAAAAAAA"), "a cut token": s.With(s.Token[:len(s.Token)-1]),
@@ -86,6 +104,7 @@ func TestEveryRouteWithEveryCaller(t *testing.T) {
 	time.Sleep(time.Until(expiry))
 
 	for route, r := range rows {
+		r.target = ids.Replace(r.target)
 		t.Run(route, func(t *testing.T) {
 			expect := func(c st.Client, caller string, status int) st.Answer {
 				t.Helper()

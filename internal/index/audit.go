@@ -18,6 +18,8 @@ type Audit struct {
 	sums    []uint64
 	labels  map[string]struct{}
 	rebuilt *segment
+	// isExcused is set while the segment being rebuilt is not to be compared.
+	isExcused bool
 }
 
 // StartAudit reads the whole store once.
@@ -39,26 +41,51 @@ func (x *Index) StartAudit(ctx context.Context) (*Audit, error) {
 	})
 }
 
+// Excuse leaves out the segment of the next record, which is being rewritten.
+func (a *Audit) Excuse() { a.isExcused = true }
+
 func (a *Audit) hash(key, value []byte) uint64 {
+	if key[0] == zoneSpace {
+		// Less its labels, which outlive a removed record.
+		z, _, _ := decodeZone(key, value)
+		return maphash.Comparable(a.seed, z)
+	}
 	return maphash.Comparable(a.seed, [2]uint64{maphash.Bytes(a.seed, key), maphash.Bytes(a.seed, value)})
 }
 
-// Add takes the log's next record. When that ends a segment that is stored
-// wrongly, it returns the first record affected; otherwise -1.
+// Add takes the log's next record, and returns the first record that the index
+// is found to have wrongly, or -1. Most faults show only at a segment's end.
 func (a *Audit) Add(ctx context.Context, doc Doc) (firstBad int64, err error) {
 	s := a.rebuilt
 	if int(s.number) == len(a.zones) {
 		return -1, nil // The rest is in memory, where it came straight from the log.
 	}
-	if s.add(doc, a.labels); s.count < a.zones[s.number].count {
-		return -1, nil
+	firstBad = -1
+	if s.add(doc, a.labels); s.count == a.zones[s.number].count {
+		firstBad, err = a.compare(ctx, s)
 	}
+	if firstBad < 0 && !a.index.mayHaveLabel(doc.Label) {
+		firstBad = s.end() - 1
+	}
+	return firstBad, err
+}
+
+func (x *Index) mayHaveLabel(label string) bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	_, has := x.labels[label]
+	return has || label == "" || len(x.labels) >= maxLabels
+}
+
+func (a *Audit) compare(ctx context.Context, s *segment) (firstBad int64, err error) {
+	isExcused := a.isExcused
+	a.isExcused = false
 	a.rebuilt = newSegment(s.number+1, s.end())
 	var sum uint64
 	for key, value := range s.pairs() {
 		sum += a.hash(key, value)
 	}
-	if sum == a.sums[s.number] {
+	if sum == a.sums[s.number] || isExcused {
 		return -1, nil
 	}
 	err = a.index.read(ctx, func(c Cursor) error {

@@ -19,8 +19,8 @@ import (
 
 // A Store keeps one trail's index as sorted keys. It is safe for concurrent use.
 type Store interface {
-	// Ingest durably adds all of the pairs or none. Their keys ascend, and
-	// each is valid only until the next is yielded.
+	// Ingest durably adds all of the pairs or none, and deletes those with a
+	// nil value. Their keys ascend, and each is valid only until the next.
 	Ingest(ctx context.Context, pairs iter.Seq2[[]byte, []byte]) error
 	// Cursor reads everything ingested before the call.
 	Cursor(ctx context.Context) (Cursor, error)
@@ -52,13 +52,18 @@ type Term uint64
 // caller cannot cheaply pick a value that shares another's term.
 func NewTerm(field uint8, value string) Term {
 	sum := sha256.Sum256([]byte(value))
-	return Term(uint64(field)<<56 | binary.BigEndian.Uint64(sum[:])>>8)
+	return TermOfHash(field, sum[:])
+}
+
+// TermOfHash returns the term for a value whose SHA-256 starts with sum.
+func TermOfHash(field uint8, sum []byte) Term {
+	return Term(uint64(field)<<56 | binary.BigEndian.Uint64(sum)>>8)
 }
 
 // A Doc is what the index knows of one record. Times are Unix nanoseconds.
 type Doc struct {
 	Terms []Term
-	// Label joins the vocabulary that Labels returns.
+	// Label, unless empty, joins the vocabulary that Labels returns.
 	Label      string
 	Time       int64
 	RecordedAt int64

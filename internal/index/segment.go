@@ -97,7 +97,7 @@ func (s *segment) add(doc Doc, known map[string]struct{}) {
 			s.newest[term] = int32(len(s.postings))
 		}
 	}
-	if _, ok := known[doc.Label]; !ok && len(known) < maxLabels {
+	if _, ok := known[doc.Label]; !ok && doc.Label != "" && len(known) < maxLabels {
 		label := strings.Clone(doc.Label) // Or it would keep the whole event in memory.
 		known[label] = struct{}{}
 		s.newLabels = append(s.newLabels, label)

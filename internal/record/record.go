@@ -4,6 +4,7 @@ package record
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ const (
 	Corrects
 	// Trait holds the Trait constants that are true of a record.
 	Trait
+	// returned holds the blocks of records that a read was given.
+	returned
 )
 
 // The values of the Trait field.
@@ -50,6 +53,8 @@ const (
 	TraitSystem = "system"
 	// TraitDelegated is a record with on_behalf_of.id.
 	TraitDelegated = "delegated"
+	// TraitRemoved is all that the index keeps of a removed record, with its EventID.
+	TraitRemoved = "removed"
 )
 
 // places has where each field's values are. Lists are looked through.
@@ -137,9 +142,15 @@ func Summarise(record *jsontree.Node) Summary {
 			return false
 		})
 	}
+	if slices.Contains(ReadActions, s.action) {
+		s.terms = appendReturned(s.terms, record)
+	}
 	s.occurredAt, s.isDated = OccurredAt(record)
 	return s
 }
+
+// Action returns the record's.
+func (s Summary) Action() string { return s.action }
 
 // Doc completes s with the time on the record's seal.
 func (s Summary) Doc(recordedAt time.Time) index.Doc {

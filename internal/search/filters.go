@@ -3,6 +3,7 @@
 package search
 
 import (
+	"errors"
 	"maps"
 	"net/url"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/mask"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 )
@@ -113,6 +115,17 @@ func unknownParameter(name string, known []Filter) error {
 
 func invalid(name, format string, args ...any) error {
 	return refusal.New(refusal.Malformed, "%s "+format, append([]any{name}, args...)...).At(name)
+}
+
+// CheckPattern refuses what was plainly meant to match something else, or could
+// not be recorded. An error reads as the rest of a sentence.
+func CheckPattern(pattern string) error {
+	start := strings.TrimSuffix(pattern, "*")
+	if _, isPersonal := mask.Unmistakable(start); isPersonal ||
+		pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(start, "*") {
+		return errors.New("must be an action, which may end in *, such as pix.*")
+	}
+	return nil
 }
 
 // MatchAction reports whether action is pattern, or starts with what precedes its final *.

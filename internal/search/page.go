@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/index"
-	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -21,6 +20,7 @@ type pager struct {
 	limit                 int
 	taken, takenBytes     int
 	scanned, scannedBytes int
+	lastTaken             index.Hit
 }
 
 // Page gives take the next records that match, at most limit. The bytes of a
@@ -42,6 +42,7 @@ func (q *Query) Page(ctx context.Context, limit int, take func(*trail.Stored)) e
 		if q.isDone = len(hits) < wanted; q.isDone {
 			return nil
 		}
+		q.position.After = hits[len(hits)-1] // It may have been removed, and so not read.
 	}
 }
 
@@ -55,13 +56,17 @@ func (q *Query) read(ctx context.Context, p *pager, hits []index.Hit, take func(
 			return false, err
 		}
 		size, matches := len(r.Entry.Record), q.matches(r)
-		if p.scanned >= maxScanned || p.scannedBytes >= maxScannedBytes || matches && (p.taken == p.limit || p.takenBytes >= maxPageBytes) {
+		if matches && (p.taken == p.limit || p.takenBytes >= maxPageBytes) {
+			q.position.After = p.lastTaken // One passed over since may be confidential.
+			return true, nil
+		}
+		if p.scanned >= maxScanned || p.scannedBytes >= maxScannedBytes {
 			return true, nil
 		}
 		p.scanned, p.scannedBytes = p.scanned+1, p.scannedBytes+size
 		q.position.After = index.Hit{Time: times[r.Entry.Index], Index: r.Entry.Index}
 		if matches {
-			p.taken, p.takenBytes = p.taken+1, p.takenBytes+size
+			p.taken, p.takenBytes, p.lastTaken = p.taken+1, p.takenBytes+size, q.position.After
 			take(r)
 		}
 	}
@@ -74,11 +79,7 @@ func (q *Query) matches(r *trail.Stored) bool {
 			return false
 		}
 	}
-	occurredAt, ok := record.OccurredAt(&r.Tree)
-	if !ok {
-		occurredAt = r.Seal.RecordedAt
-	}
-	return q.occurred.holds(occurredAt) && q.recorded.holds(r.Seal.RecordedAt)
+	return q.occurred.holds(r.Time()) && q.recorded.holds(r.Seal.RecordedAt)
 }
 
 // Done reports whether the last page has been read.

@@ -112,7 +112,7 @@ func (q *Query) add(f Filter, params url.Values) error {
 				return invalid(f.Name, "must be one of %s", strings.Join(choices, ", "))
 			}
 		}
-		spellings := mask.Spellings(value, q.pseudonyms)
+		spellings := q.trail.Masking().Spellings(value, q.pseudonyms)
 		q.require(choice{f.Field, spellings})
 		if f.Field == record.Subject && params.Has("subject_type") {
 			q.requireRef(params.Get("subject_type"), spellings)
@@ -200,9 +200,10 @@ func (q *Query) addActions(params url.Values, sees func(string) bool) error {
 	if !strings.HasSuffix(pattern, "*") {
 		kept, complete = slices.DeleteFunc([]string{pattern}, func(action string) bool { return !wants(action) }), true
 	}
+	q.narrow.None = []index.Term{record.Trait.Term(record.TraitRemoved)}
 	if !withSystem {
 		dropped = slices.DeleteFunc(dropped, record.IsSystem)
-		q.narrow.None = []index.Term{record.Trait.Term(record.TraitSystem)}
+		q.narrow.None = append(q.narrow.None, record.Trait.Term(record.TraitSystem))
 	}
 	// Either list would do, and each action in it costs the index a seek.
 	if complete && len(kept) <= len(dropped) {

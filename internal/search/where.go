@@ -46,14 +46,14 @@ func ParseComparison(text string) (Comparison, error) {
 func (c Comparison) isOrder() bool { return strings.ContainsAny(c.Operator, "<>") }
 
 // Masked returns what a record would hold where an event had c's value.
-func (c Comparison) Masked(pseudonyms mask.Pseudonyms) string {
+func (c Comparison) Masked(rules *mask.Rules, pseudonyms mask.Pseudonyms) string {
 	path := strings.Split(c.Path, ".")
 	tree := jsontree.NewString(c.Value)
 	for _, key := range slices.Backward(path) {
 		tree.Key = key
 		tree = jsontree.Node{Kind: jsontree.Object, Items: []jsontree.Node{tree}}
 	}
-	mask.Event(&tree, pseudonyms)
+	rules.Event(&tree, pseudonyms)
 	for len(tree.Items) > 0 {
 		tree = tree.Items[0]
 	}
@@ -65,11 +65,11 @@ func (q *Query) addWhere(text string) error {
 	if err != nil {
 		return err
 	}
-	masked := c.Masked(q.pseudonyms)
+	masked := c.Masked(q.trail.Masking(), q.pseudonyms)
 	if masked != c.Value && slices.Contains([]string{"", "[vault]", "[personal]", "[secret]"}, masked) {
 		return invalid("where", "names %s, whose values are not kept in the log; search by person or by another field", event.Printable(c.Path))
 	}
-	number, spellings := parseDecimal(c.Value), append(mask.Spellings(c.Value, q.pseudonyms), masked)
+	number, spellings := parseDecimal(c.Value), append(q.trail.Masking().Spellings(c.Value, q.pseudonyms), masked)
 	holds := func(n *jsontree.Node) bool {
 		if stored := parseDecimal(n.Text); number != nil && stored != nil {
 			return slices.Contains(outcomes[c.Operator], stored.Cmp(number))

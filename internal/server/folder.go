@@ -90,8 +90,12 @@ func (f folder) writeKeys(name string, keys trail.Keys) error {
 	return errors.Join(
 		f.write(keys.Private+"\n", 0o600, keysDir, name, signingKeyFile),
 		f.write(keys.Public+"\n", 0o600, keysDir, name, verifyKeyFile),
-		f.write(hex.EncodeToString(keys.Vault)+"\n", 0o600, keysDir, name, vaultKeyFile),
+		f.writeVaultKeys(name, keys.Vault),
 	)
+}
+
+func (f folder) writeVaultKeys(name string, keys []byte) error {
+	return f.write(hex.EncodeToString(keys)+"\n", 0o600, keysDir, name, vaultKeyFile)
 }
 
 func (f folder) readKeys(name string) (keys trail.Keys, err error) {
@@ -101,7 +105,7 @@ func (f folder) readKeys(name string) (keys trail.Keys, err error) {
 			return trail.Keys{}, fmt.Errorf("%w: %w", errNoKeys, err)
 		}
 	}
-	if keys.Vault, err = hex.DecodeString(vaultKey); err != nil || len(keys.Vault) != vault.KeySize {
+	if keys.Vault, err = hex.DecodeString(vaultKey); err != nil || len(keys.Vault) != vault.KeySize && len(keys.Vault) != 2*vault.KeySize {
 		return trail.Keys{}, vault.ErrWrongKey
 	}
 	return keys, nil

@@ -121,7 +121,7 @@ func explain(f folder, name string, err error) error {
 		advice = "put the keys that this log was written with back in " + f.path(keysDir, name) + ". Trilha never starts afresh beside an existing log"
 	case is(trail.ErrEmpty, vault.ErrAhead):
 		advice = "put " + f.path("log") + " back as it last was, or use another folder for a new trail"
-	case is(vault.ErrMissing):
+	case is(vault.ErrMissing, vault.ErrBehind):
 		advice = "put " + f.path(embedded.VaultDir) + " back as it last was"
 	case is(trail.ErrOtherHistory):
 		advice = "the log is behind, or differs from, the head that the server last noted; put the latest " + f.path("log") + " back"

@@ -9,8 +9,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -72,6 +74,7 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	if err := errors.Join(err, ts.folder.write(started.URL+"\n", 0o644, urlFile)); err != nil {
 		return err
 	}
+	stopKeepers := ts.startKeepers()
 	handler := &drainer{Handler: api.NewHandler(ts, ts.log)}
 	httpServer := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(ts.log.Handler(), slog.LevelWarn),
@@ -81,9 +84,22 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	go func() { served <- httpServer.Serve(listener) }()
 	ready(started)
 
-	err = ts.keepUp(ctx, served)
-	return errors.Join(err, os.RemoveAll(ts.folder.path(urlFile)), handler.drain(httpServer),
-		ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
+	err = errors.Join(ts.keepUp(ctx, served), os.Remove(ts.folder.path(urlFile)), handler.drain(httpServer))
+	stopKeepers()
+	return errors.Join(err, ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
+}
+
+func (ts *trails) startKeepers() (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	ts.keep = func(gate *access.Gate) { running.Go(func() { gate.Keeper.Run(ctx) }) }
+	for _, gate := range ts.all() {
+		ts.keep(gate)
+	}
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 func recordOwnAct(t *trail.Trail, action string, metadata any) error {

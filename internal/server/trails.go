@@ -34,6 +34,8 @@ type trails struct {
 	// changing is held to create a trail or to note heads.
 	changing sync.Mutex
 	noted    map[string]int64
+	// keep starts a trail's background work, once the server is serving.
+	keep func(*access.Gate)
 }
 
 func (ts *trails) all() []*access.Gate {
@@ -44,7 +46,7 @@ func (ts *trails) all() []*access.Gate {
 func (ts *trails) gate(name string) *access.Gate { return (*ts.gates.Load())[name] }
 
 func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
-	gate, err := access.NewGate(ctx, t, access.Settings{Confidential: ts.cfg.ConfidentialActions(t.Name()), Zone: ts.cfg.TimeZone})
+	gate, err := access.NewGate(ctx, t, access.Settings{Confidential: ts.cfg.ConfidentialActions(t.Name()), Zone: ts.cfg.TimeZone, Logger: ts.log})
 	if err != nil {
 		return errors.Join(err, t.Close(ctx))
 	}
@@ -55,7 +57,10 @@ func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
 }
 
 func (ts *trails) options(name string, keys trail.Keys) trail.Options {
-	return trail.Options{Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log}
+	return trail.Options{
+		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log,
+		SaveVaultKeys: func(keys []byte) error { return ts.folder.writeVaultKeys(name, keys) },
+	}
 }
 
 // create writes the keys, then the first records, then the note of their head.
@@ -152,6 +157,7 @@ func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name stri
 	if err != nil {
 		return api.NewTrail{}, err
 	}
+	ts.keep(ts.gate(name))
 	return api.NewTrail{TrailInfo: describeTrail(ts.gate(name).Trail), OwnerToken: ownerToken}, nil
 }
 

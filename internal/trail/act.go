@@ -12,7 +12,9 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/mask"
 	"github.com/trilha-audit/trilha/internal/record"
+	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -27,6 +29,7 @@ type Act struct {
 	ID       string
 	Action   string
 	Actor    trilha.Actor // the server, if zero
+	Reviewer trilha.Party
 	Subject  trilha.Ref
 	Metadata any
 	Mentions []string
@@ -38,7 +41,26 @@ type Act struct {
 
 // Record appends all of acts or none, as Append does.
 func (t *Trail) Record(_ context.Context, acts ...Act) (trilha.Receipts, error) {
-	r := &request{drafts: make([]draft, len(acts))}
+	return t.record(nil, acts)
+}
+
+// RecordNaming records an act about ids, and creates the pseudonyms that they
+// lack. The act must have them in its Mentions.
+func (t *Trail) RecordNaming(ctx context.Context, ids []mask.Identifier, act func(pseudonyms []string) Act) (trilha.Receipts, error) {
+	return t.withLease(func(lease *vault.Lease) (trilha.Receipts, error) {
+		pseudonyms := make([]string, len(ids))
+		for i, id := range ids {
+			pseudonyms[i] = lease.Pseudonym(ctx, id)
+		}
+		if err := lease.Err(); err != nil {
+			return trilha.Receipts{}, err
+		}
+		return t.record(lease, []Act{act(pseudonyms)})
+	})
+}
+
+func (t *Trail) record(lease *vault.Lease, acts []Act) (trilha.Receipts, error) {
+	r := &request{drafts: make([]draft, len(acts)), lease: lease}
 	for i, act := range acts {
 		var err error
 		if r.drafts[i], err = act.draft(); err != nil {
@@ -51,7 +73,7 @@ func (t *Trail) Record(_ context.Context, acts ...Act) (trilha.Receipts, error) 
 }
 
 func (act Act) draft() (draft, error) {
-	e := trilha.Event{EventID: act.ID, Action: act.Action, Actor: act.Actor, Subject: act.Subject}
+	e := trilha.Event{EventID: act.ID, Action: act.Action, Actor: act.Actor, Reviewer: trilha.Reviewer{Party: act.Reviewer}, Subject: act.Subject}
 	if e.Actor.ID == "" {
 		e.Actor = trilha.Actor{Type: "service", ID: ServerName}
 	}
@@ -82,20 +104,26 @@ func (t *Trail) StateEnd() int64 { return t.stateEnd.Load() }
 // to the store cannot slip in a token.
 func (t *Trail) State(ctx context.Context, first, end int64, actions ...string) iter.Seq2[*Stored, error] {
 	return func(yield func(*Stored, error) bool) {
+		if first >= end {
+			return
+		}
 		terms := make([]index.Term, len(actions))
 		for i, action := range actions {
 			terms[i] = record.Action.Term(action)
 		}
-		found, err := t.index.Lookup(ctx, terms)
+		found, err := t.Having(ctx, terms)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		indexes := slices.DeleteFunc(slices.Concat(found...), func(i int64) bool { return i < first || i >= end })
-		slices.Sort(indexes)
+		indexes := slices.DeleteFunc(found, func(i int64) bool { return i < first || i >= end })
 		head := t.Head()
 		prove := t.Prover(ctx, head.Size)
-		for r, err := range t.Records(ctx, slices.Values(indexes)) {
+		for e, err := range t.log.Read(ctx, slices.Values(indexes)) {
+			var r *Stored
+			if err == nil {
+				r, err = parse(e) // Unlike Records, it does not pass over a removed one.
+			}
 			if err == nil {
 				err = checkInclusion(head, r, prove)
 			}

@@ -28,7 +28,7 @@ const maxDraftBytes = 256 << 20
 // A request is drafts on their way through the sequencer.
 type request struct {
 	drafts []draft
-	lease  *vault.Lease // nil for Trilha's own records
+	lease  *vault.Lease // nil if it creates no pseudonym
 	bytes  int
 	// endsCommit keeps later requests out of this one's commit.
 	endsCommit bool
@@ -47,17 +47,23 @@ func (t *Trail) Append(ctx context.Context, sender Sender, events [][]byte) (tri
 	if err := t.opts.Storage.CheckRoom(); err != nil {
 		return trilha.Receipts{}, err
 	}
+	return t.withLease(func(lease *vault.Lease) (trilha.Receipts, error) { return t.appendOnce(ctx, sender, lease, events) })
+}
+
+func (t *Trail) withLease(try func(*vault.Lease) (trilha.Receipts, error)) (trilha.Receipts, error) {
+	t.appending.RLock()
+	defer t.appending.RUnlock()
 	for {
-		receipts, err := t.appendOnce(ctx, sender, events)
-		if !errors.Is(err, errLeaseExpired) {
+		lease := t.vault.Lease()
+		receipts, err := try(lease)
+		if lease.Release(); !errors.Is(err, errLeaseExpired) {
 			return receipts, err
 		}
 	}
 }
 
-func (t *Trail) appendOnce(ctx context.Context, sender Sender, events [][]byte) (trilha.Receipts, error) {
-	r := &request{drafts: make([]draft, len(events)), lease: t.vault.Lease()}
-	defer r.lease.Release()
+func (t *Trail) appendOnce(ctx context.Context, sender Sender, lease *vault.Lease, events [][]byte) (trilha.Receipts, error) {
+	r := &request{drafts: make([]draft, len(events)), lease: lease}
 	var size atomic.Int64
 	err := inParallel(len(events), func(i int) (err error) {
 		if r.drafts[i], err = t.draftEvent(ctx, sender, r.lease, events[i]); err != nil {

@@ -58,9 +58,9 @@ func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Leas
 	}
 	d := startDraft(&tree)
 	d.isPermanent = event.HasPrefixFold(tree.TextAt("action"), event.AuthorityPrefix)
-	masked := mask.Event(&tree, func(id mask.Identifier) string { return lease.Pseudonym(ctx, id) })
+	masked := t.Masking().Event(&tree, func(id mask.Identifier) string { return lease.Pseudonym(ctx, id) })
 
-	entry := vault.Entry{Fingerprint: d.fingerprint, Items: make([]vault.Item, len(masked.Changes))}
+	entry := vault.Entry{Fingerprint: d.fingerprint, Seen: masked.Seen, Items: make([]vault.Item, len(masked.Changes))}
 	commitments := jsontree.Node{Kind: jsontree.Object, Items: make([]jsontree.Node, len(masked.Changes))}
 	for i, change := range masked.Changes {
 		salt := random(vault.SaltSize)

@@ -1,11 +1,13 @@
 package trail
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/jsontree"
@@ -28,6 +30,14 @@ func (r *Stored) ID() string { return strings.Clone(r.Tree.TextAt("event_id")) }
 // Action returns the record's action.
 func (r *Stored) Action() string { return r.Tree.TextAt("action") }
 
+// Time returns when the event occurred or, if it does not say, when it was recorded.
+func (r *Stored) Time() time.Time {
+	if at, ok := record.OccurredAt(&r.Tree); ok {
+		return at
+	}
+	return r.Seal.RecordedAt
+}
+
 // wasMasked reports whether the record shows that it was given a vault entry.
 func (r *Stored) wasMasked() bool {
 	return r.Tree.Get("vault") != nil || r.Tree.Get("mentions") != nil && !record.IsSystem(r.Action())
@@ -45,11 +55,14 @@ func parse(e Entry) (*Stored, error) {
 	return nil, fmt.Errorf("%w: entry %d is missing or does not match its seal", ErrCorrupt, e.Index)
 }
 
-// Records yields the records at indexes, in that order. The bytes of each
-// one's Entry are valid only until the next.
+// Records yields the records at indexes, in that order, but for those that are
+// removed. The bytes of each one's Entry are valid only until the next.
 func (t *Trail) Records(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[*Stored, error] {
 	return func(yield func(*Stored, error) bool) {
 		for e, err := range t.log.Read(ctx, indexes) {
+			if e.isRemoved() {
+				continue
+			}
 			var r *Stored
 			if err == nil {
 				r, err = parse(e)
@@ -76,13 +89,13 @@ func (t *Trail) Entries(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[
 // All yields the indexes that h covers.
 func (h Head) All() iter.Seq[int64] { return span(0, h.Size) }
 
-// Find returns the record with an event id, or nil.
+// Find returns the record with an event id, or nil if there is none or it is removed.
 func (t *Trail) Find(ctx context.Context, eventID string) (*Stored, error) {
-	found, err := t.index.Lookup(ctx, []index.Term{record.EventID.Term(eventID)})
+	found, err := t.Having(ctx, []index.Term{record.EventID.Term(eventID)})
 	if err != nil {
 		return nil, err
 	}
-	for r, err := range t.Records(ctx, slices.Values(found[0])) {
+	for r, err := range t.Records(ctx, slices.Values(found)) {
 		if err != nil {
 			return nil, err
 		}
@@ -92,6 +105,15 @@ func (t *Trail) Find(ctx context.Context, eventID string) (*Stored, error) {
 		}
 	}
 	return nil, nil
+}
+
+// Having returns, in ascending order, the indexes of the records that may have any of terms.
+func (t *Trail) Having(ctx context.Context, terms []index.Term) ([]int64, error) {
+	// In order, the index reads each of its blocks once.
+	found, err := t.index.Lookup(ctx, slices.Compact(slices.Sorted(slices.Values(terms))))
+	indexes := slices.Concat(found...)
+	slices.Sort(indexes)
+	return slices.Compact(indexes), err
 }
 
 // Search returns the places of the first limit records that may fit q.
@@ -142,16 +164,46 @@ func (p *Pseudonyms) Exists(pseudonym string) (exists bool) {
 	return exists
 }
 
+// VaultEntry returns what the vault has for a record, which may be nothing.
+func (t *Trail) VaultEntry(ctx context.Context, r *Stored) (*vault.Entry, error) {
+	entry, err := t.vault.Entry(ctx, r.Entry.Index, r.Seal.RecordHash)
+	if err != nil {
+		return nil, fmt.Errorf("record %d: %w", r.Entry.Index, err)
+	}
+	return cmp.Or(entry, &vault.Entry{}), nil
+}
+
 // Originals returns what masking took out of a record, by pointer, and the
 // pointers whose originals the vault no longer has.
 func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Original, gone []string, err error) {
-	commitments := r.Tree.ItemsAt("vault")
-	if len(commitments) == 0 {
-		return nil, nil, nil
-	}
-	entry, err := t.vault.Entry(ctx, r.Entry.Index, r.Seal.RecordHash)
+	entry, err := t.VaultEntry(ctx, r)
 	if err != nil {
-		return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, err)
+		return nil, nil, err
 	}
-	return openCommitments(r, entry)
+	originals, goneItems, err := openCommitments(r, entry)
+	for _, item := range goneItems {
+		gone = append(gone, item.Pointer)
+	}
+	return originals, gone, err
+}
+
+// openCommitments pairs a record's commitments with the vault's items. Of those
+// that are gone, the ones that were not erased have only their Pointer.
+func openCommitments(r *Stored, entry *vault.Entry) (originals []proof.Original, gone []vault.Item, err error) {
+	items := map[string]vault.Item{}
+	for _, item := range entry.Items {
+		items[item.Pointer] = item
+	}
+	for _, commitment := range r.Tree.ItemsAt("vault") {
+		item, ok := items[commitment.Key]
+		switch item.Pointer = commitment.Key; {
+		case !ok || item.IsErased():
+			gone = append(gone, item)
+		case proof.Commitment(item.Salt, item.Original) != commitment.Text:
+			return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, vault.ErrDamaged)
+		default:
+			originals = append(originals, proof.Original{Index: r.Entry.Index, Pointer: item.Pointer, Salt: item.Salt, Value: item.Original})
+		}
+	}
+	return originals, gone, nil
 }

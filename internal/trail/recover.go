@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/record"
+	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -94,7 +96,7 @@ func (t *Trail) catchUp(ctx context.Context, h *signedHead) error {
 			return err
 		}
 		seal, err := proof.ParseSeal(e.Seal)
-		if err != nil || seal.Index != e.Index || e.Index > first && seal.PrevHash != lastHash || seal.RecordHash != proof.RecordHash(e.Record) {
+		if err != nil || seal.Index != e.Index || e.Index > first && seal.PrevHash != lastHash || !e.fits(seal) {
 			return fmt.Errorf("%w: see entry %d", ErrAltered, e.Index)
 		}
 		lastHash = proof.EntryHash(e.Seal)
@@ -110,9 +112,43 @@ func (t *Trail) catchUp(ctx context.Context, h *signedHead) error {
 	return nil
 }
 
+// fits leaves it to Verify whether a removal was announced, but for a record
+// that nothing could excuse.
+func (e Entry) fits(seal proof.Seal) bool {
+	if e.isRemoved() {
+		return !seal.RetainUntil.Equal(proof.Forever)
+	}
+	return seal.RecordHash == proof.RecordHash(e.Record)
+}
+
+// vaultProbe is how far back a start looks for a record that has a vault entry.
+const vaultProbe = 1000
+
+// checkVaultIsCurrent catches a vault from an older backup, which would give
+// known people new pseudonyms.
+func (t *Trail) checkVaultIsCurrent(ctx context.Context) error {
+	indexes := slices.Collect(span(max(t.Head().Size-vaultProbe, 0), t.Head().Size))
+	slices.Reverse(indexes)
+	for e, err := range t.log.Read(ctx, slices.Values(indexes)) {
+		if err != nil {
+			return err
+		}
+		if r, err := parse(e); err == nil && r.wasMasked() {
+			if entry, err := t.vault.Entry(ctx, e.Index, r.Seal.RecordHash); entry == nil && err == nil {
+				return fmt.Errorf("%w: it has nothing for record %d", vault.ErrBehind, e.Index)
+			}
+			break
+		}
+	}
+	return nil
+}
+
 // describe gives an entry that cannot be read a Doc that nothing finds.
 func describe(e Entry) index.Doc {
 	seal, _ := proof.ParseSeal(e.Seal)
+	if e.isRemoved() {
+		return e.Trace.Doc(seal.RecordedAt)
+	}
 	tree, _ := jsontree.Parse(e.Record)
 	return record.Summarise(&tree).Doc(seal.RecordedAt)
 }

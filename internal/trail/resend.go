@@ -26,36 +26,56 @@ type earlierEvent struct {
 }
 
 func (t *Trail) findEarlier(ctx context.Context, group []*request) (earlierEvents, error) {
+	var ids []string
 	var terms []index.Term
 	for _, r := range group {
 		for i := range r.drafts {
 			if d := &r.drafts[i]; d.mayBeResend {
-				terms = append(terms, record.EventID.Term(d.id))
+				ids, terms = append(ids, d.id), append(terms, record.EventID.Term(d.id))
 			}
 		}
 	}
-	known := make(earlierEvents, len(terms))
-	slices.Sort(terms) // In order, the index reads each of its blocks once.
-	found, err := t.index.Lookup(ctx, slices.Compact(terms))
+	candidates, err := t.Having(ctx, terms)
 	if err != nil {
 		return nil, err
 	}
-	candidates := slices.Concat(found...)
-	slices.Sort(candidates)
-	for r, err := range t.Records(ctx, slices.Values(candidates)) {
+	known, removed := make(earlierEvents, len(ids)), map[string]trilha.Receipt{}
+	for e, err := range t.log.Read(ctx, slices.Values(candidates)) {
+		if err == nil && e.isRemoved() {
+			removed[e.Trace.ID()] = receiptOf(e)
+		} else if err == nil {
+			err = t.addEarlier(ctx, known, e)
+		}
 		if err != nil {
 			return nil, err
 		}
-		hash := proof.EntryHash(r.Entry.Seal)
-		earlier := earlierEvent{receipt: trilha.Receipt{
-			EventID: r.ID(), Index: r.Entry.Index, Hash: hex.EncodeToString(hash[:]), RecordedAt: r.Seal.RecordedAt.Format(proof.TimeLayout),
-		}}
-		if earlier.fingerprint, err = t.fingerprintOf(ctx, r); err != nil {
-			return nil, err
+	}
+	for i := 0; i < len(ids) && len(removed) > 0; i++ {
+		if receipt, ok := removed[record.HashID(ids[i])]; ok {
+			receipt.EventID = ids[i]
+			known[ids[i]] = earlierEvent{receipt: receipt}
 		}
-		known[earlier.receipt.EventID] = earlier
 	}
 	return known, nil
+}
+
+func (t *Trail) addEarlier(ctx context.Context, known earlierEvents, e Entry) error {
+	r, err := parse(e)
+	if err != nil {
+		return err
+	}
+	earlier := earlierEvent{receipt: receiptOf(e)}
+	earlier.receipt.EventID = r.ID()
+	earlier.fingerprint, err = t.fingerprintOf(ctx, r)
+	known[earlier.receipt.EventID] = earlier
+	return err
+}
+
+// receiptOf lacks the event id.
+func receiptOf(e Entry) trilha.Receipt {
+	seal, _ := proof.ParseSeal(e.Seal) // Verify reports a seal that does not parse.
+	hash := proof.EntryHash(e.Seal)
+	return trilha.Receipt{Index: e.Index, Hash: hex.EncodeToString(hash[:]), RecordedAt: seal.RecordedAt.Format(proof.TimeLayout)}
 }
 
 // fingerprintOf takes r's tree apart.
@@ -66,9 +86,9 @@ func (t *Trail) fingerprintOf(ctx context.Context, r *Stored) (*vault.Fingerprin
 		return nil, nil // Verify reports it. It must not fail the other requests of the group.
 	case err != nil:
 		return nil, err
-	case entry != nil:
+	case entry != nil && !entry.IsErased():
 		return &entry.Fingerprint, nil
-	case r.wasMasked():
+	case entry != nil || r.wasMasked():
 		return nil, nil
 	}
 	// Masking changed nothing, so the record holds the event as it was sent.

@@ -20,8 +20,6 @@ const (
 	maxGroupBytes = 16 << 20
 	// maxBacklog is how many index segments may wait in memory to be stored.
 	maxBacklog = 4
-
-	retentionYears = 5
 )
 
 func (t *Trail) start() {
@@ -66,6 +64,7 @@ type batch struct {
 	lastHash proof.Hash
 	now      time.Time
 	nowText  string
+	policy   *Policy
 
 	entries  []Entry
 	docs     []index.Doc
@@ -89,7 +88,7 @@ func (t *Trail) commit(ctx context.Context, group []*request) error {
 		return err
 	}
 	now := t.Now().UTC().Truncate(time.Microsecond)
-	b := &batch{tree: t.tree, lastHash: t.lastHash, now: now, nowText: now.Format(proof.TimeLayout), vault: t.vault.NewBatch(t.tree.Size())}
+	b := &batch{tree: t.tree, lastHash: t.lastHash, now: now, nowText: now.Format(proof.TimeLayout), policy: t.policy.Load(), vault: t.vault.NewBatch(t.tree.Size())}
 	for _, r := range group {
 		if r.lease != nil && r.lease.Expired() {
 			r.err = errLeaseExpired
@@ -129,17 +128,17 @@ func (b *batch) addRequest(r *request, known earlierEvents) {
 const sealCapacity = 288
 
 func (b *batch) add(d *draft, lease *vault.Lease) trilha.Receipt {
-	at, retainUntil := b.tree.Size(), proof.Forever
-	if !d.isPermanent {
-		retainUntil = b.now.AddDate(retentionYears, 0, 0)
-	}
+	at, retainUntil := b.tree.Size(), b.policy.retainUntil(d, b.now)
 	seal := proof.Seal{Index: at, PrevHash: b.lastHash, RecordHash: d.hash, RecordedAt: b.now, RetainUntil: retainUntil}.Append(make([]byte, 0, sealCapacity))
 	b.lastHash = proof.EntryHash(seal)
 	subtrees := slices.Clone(storedSubtrees(b.tree.Append(b.lastHash)))
 	b.entries = append(b.entries, Entry{Index: at, Seal: seal, Record: d.record, Subtrees: subtrees})
 	b.docs = append(b.docs, d.summary.Doc(b.now))
 	if d.sealed != nil {
-		b.vault.Add(vault.Placed{Index: at, Sealed: d.sealed}, lease, d.mentions)
+		b.vault.AddEntry(vault.Placed{Index: at, Sealed: d.sealed})
+	}
+	if lease != nil {
+		b.vault.AddPseudonyms(lease, d.mentions)
 	}
 	if d.isState {
 		b.stateEnd = at + 1

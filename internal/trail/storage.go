@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -18,6 +19,10 @@ type Storage struct {
 	// CheckRoom returns a refusal while there is no room for callers' events.
 	// Trilha's own records, and so reads, may still use what is left.
 	CheckRoom func() error
+	// Purge returns once no file holds a value that Vault.Destroy or Log.Remove
+	// has replaced, nor a term of a removed record. With wholeVault it also
+	// covers what an earlier process destroyed in the vault.
+	Purge func(ctx context.Context, wholeVault bool) error
 }
 
 // A Log stores one trail's entries. It is safe for concurrent use.
@@ -33,6 +38,9 @@ type Log interface {
 	// Read yields an entry for each of indexes, in that order. One that is
 	// absent has a nil Seal. Its bytes are valid only until the next.
 	Read(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[Entry, error]
+	// Remove durably replaces each entry's record with its Trace, for all or for
+	// none. It reads only their Index and Trace, and they ascend.
+	Remove(ctx context.Context, entries []Entry) error
 }
 
 // The errors of a Log that mean something to a trail.
@@ -45,11 +53,14 @@ var (
 type Entry struct {
 	Index  int64
 	Seal   []byte
-	Record []byte // nil if removed
+	Record []byte       // nil if removed
+	Trace  record.Trace // nil unless removed
 	// Subtrees are the Merkle hashes that this entry completes, from
 	// storedLevel upwards.
 	Subtrees []proof.Hash
 }
+
+func (e Entry) isRemoved() bool { return e.Record == nil && e.Trace.IsValid() }
 
 // span yields the indexes from first up to, but without, end.
 func span(first, end int64) iter.Seq[int64] {

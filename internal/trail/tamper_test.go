@@ -53,6 +53,8 @@ func (s *scene) Head(context.Context) (int64, []byte, error) {
 
 func (s *scene) Commit(context.Context, []trail.Entry, []byte) error { return errors.ErrUnsupported }
 
+func (s *scene) Remove(context.Context, []trail.Entry) error { return errors.ErrUnsupported }
+
 func (s *scene) Read(_ context.Context, indexes iter.Seq[int64]) iter.Seq2[trail.Entry, error] {
 	return func(yield func(trail.Entry, error) bool) {
 		for i := range indexes {
@@ -130,6 +132,7 @@ func TestTampering(t *testing.T) {
 		}, proof.Altered, 20, nil},
 		"another record's vault entry": {func(s *scene) { s.setVault(entryKey(20), s.vaultValue(entryKey(21))) }, proof.Altered, 20, nil},
 		"a deleted vault entry":        {func(s *scene) { s.setVault(entryKey(20), nil) }, proof.Incomplete, 20, nil},
+		"an older vault":               {func(s *scene) { s.setVault(entryKey(48), nil) }, proof.Incomplete, 48, vault.ErrBehind},
 		"a deleted pseudonym": {func(s *scene) {
 			_, rest, _ := bytes.Cut(s.entries[20].Record, []byte("[email:"))
 			s.setVault(append([]byte("i"), s.vaultValue(append([]byte("p"), rest[:16]...))...), nil)

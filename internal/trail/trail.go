@@ -26,7 +26,8 @@ import (
 type Keys struct {
 	Private string // a note signer key
 	Public  string // its note verifier key
-	Vault   []byte
+	// Vault is one key, or during a rotation the old one followed by the new.
+	Vault []byte
 }
 
 // NewKeys starts a new history for the trail of that name.
@@ -47,6 +48,8 @@ type Options struct {
 	Name    string
 	Storage Storage
 	Keys    Keys
+	// SaveVaultKeys durably replaces Keys.Vault. Only a rotation calls it.
+	SaveVaultKeys func([]byte) error
 	// Floor is a checkpoint that the log must extend, or nil.
 	Floor []byte
 	// ReadOnly opens a trail to be examined. It writes nothing, and so opens
@@ -78,6 +81,22 @@ type Trail struct {
 	head atomic.Pointer[Head]
 	// stateEnd is one more than the index of the last state record.
 	stateEnd atomic.Int64
+	policy   atomic.Pointer[Policy]
+
+	// appending is shared by the requests that hold a lease, from start to end.
+	appending sync.RWMutex
+	// steady is shared by those who need the log's records to stay.
+	steady sync.RWMutex
+
+	// destroying is held to change what is stored, and guards the rest of this group.
+	destroying sync.Mutex
+	// The destructions announced before these indexes have had their pseudonyms
+	// forgotten, and have been carried out.
+	forgotten       int64
+	destroyed       atomic.Int64
+	needsPurge      bool
+	mayBeHalfPurged bool
+	vaultKeys       []byte
 
 	// admitting is held to send on queue, and exclusively to close it.
 	admitting sync.RWMutex
@@ -148,6 +167,14 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 		return nil, err
 	}
 	t.start()
+	t.mayBeHalfPurged = true
+	if err = t.Purge(ctx); err == nil {
+		err = t.checkVaultIsCurrent(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close(ctx))
+	}
+	t.mayBeHalfPurged = false
 	return t, nil
 }
 
@@ -162,13 +189,19 @@ func newTrail(opts Options) (*Trail, error) {
 	if signerErr != nil || verifierErr != nil || signer.KeyHash() != verifier.KeyHash() {
 		return nil, fmt.Errorf("%w: it is malformed, or does not belong to the public key", ErrWrongKey)
 	}
-	return &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log}, nil
+	t := &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log, vaultKeys: opts.Keys.Vault}
+	t.SetPolicy(Policy{})
+	return t, nil
 }
 
 func (t *Trail) openStores(ctx context.Context) (err error) {
 	if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, t.verifier.Name(), t.opts.Keys.Vault); err != nil {
 		return err
 	}
+	if t.forgotten, err = t.vault.Purged(ctx); err != nil {
+		return err
+	}
+	t.destroyed.Store(t.forgotten)
 	t.index, err = index.Open(ctx, t.opts.Storage.Index, t.opts.SegmentSize)
 	return err
 }

@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
-
-const maxCheckedPseudonyms = 100_000
 
 // An inspection checks what is stored beside the log against its records.
 type inspection struct {
@@ -24,9 +21,8 @@ type inspection struct {
 	tree   proof.Tree
 	index  *index.Audit
 
-	nextEntry func() (vault.Placed, error, bool)
-	entry     *vault.Placed // the first that is not yet checked
-	checked   map[string]bool
+	beingRemoved []record.Ranges
+	vaultWalk
 }
 
 // Verify checks the log as an outsider would, and then what an outsider cannot
@@ -37,7 +33,8 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 		opts.Key = t.verifier
 	}
 	opts.Now = t.Now()
-	in := &inspection{Trail: t, checked: map[string]bool{}}
+	defer t.KeepSteady()()
+	in := &inspection{Trail: t, vaultWalk: vaultWalk{checked: map[string]bool{}, announced: map[int64]*Destruction{}}}
 	audit, err := t.index.StartAudit(ctx)
 	if err == nil {
 		in.index = audit
@@ -46,6 +43,7 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 	}
 	// The index is read first and the vault last, so each covers what it should.
 	head := t.Head()
+	in.findBeingRemoved(ctx, head)
 	var stop func()
 	in.nextEntry, stop = iter.Pull2(t.vault.Entries(ctx, 0))
 	defer stop()
@@ -101,69 +99,53 @@ func (in *inspection) entries(ctx context.Context, head Head) iter.Seq2[proof.En
 
 func (in *inspection) inspect(ctx context.Context, e Entry) error {
 	r, err := parse(e)
-	if err != nil || in.tree.Size() != e.Index {
+	if err != nil && !e.isRemoved() || in.tree.Size() != e.Index {
 		return nil // The verifier reports it, and what follows cannot be compared.
 	}
 	if !slices.Equal(e.Subtrees, storedSubtrees(in.tree.Append(proof.EntryHash(e.Seal)))) {
 		in.faults.Flag(proof.Altered, e.Index, fmt.Sprintf("The tree hashes stored with entry %d were changed.", e.Index))
 	}
-	if in.index != nil {
-		bad, err := in.index.Add(ctx, record.Summarise(&r.Tree).Doc(r.Seal.RecordedAt))
-		if err != nil {
-			return err
-		}
-		if bad >= 0 {
-			in.faults.Flag(proof.Altered, bad, fmt.Sprintf("The search index was changed: it hides or misplaces record %d or one soon after it.", bad))
-		}
-	}
-	return in.tolerate(in.inspectVault(ctx, r), e.Index, fmt.Sprintf("The vault's data for record %d was changed.", e.Index))
-}
-
-func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
-	at := r.Entry.Index
-	entry, err := in.entryOf(r)
-	if err != nil {
+	isBeingRemoved := slices.ContainsFunc(in.beingRemoved, func(ranges record.Ranges) bool { return ranges.Has(e.Index) })
+	if err := in.inspectIndex(ctx, e, r, isBeingRemoved); err != nil || r == nil || isBeingRemoved {
 		return err
 	}
-	_, gone, err := openCommitments(r, entry)
-	if err != nil {
-		return err
-	}
-	if len(gone) > 0 || entry == nil && r.wasMasked() {
-		in.faults.Flag(proof.Incomplete, at, fmt.Sprintf("The vault has lost what it kept for record %d, and no record says that it was erased.", at))
-	}
-	for _, mention := range r.Tree.ItemsAt("mentions") {
-		if in.checked[mention.Text] {
-			continue
-		}
-		known, err := in.vault.Knows(ctx, mention.Text)
-		if err != nil {
-			return err
-		}
-		if !known {
-			in.faults.Flag(proof.Altered, at, fmt.Sprintf("The vault has lost a pseudonym, which hides record %d from a search for that person.", at))
-		}
-		if len(in.checked) == maxCheckedPseudonyms {
-			clear(in.checked)
-		}
-		in.checked[strings.Clone(mention.Text)] = true
+	if err := in.inspectVault(ctx, r); err != nil {
+		return in.tolerate(err, e.Index, fmt.Sprintf("The vault's data for record %d was changed.", e.Index))
 	}
 	return nil
 }
 
-// entryOf walks the vault in step with the log.
-func (in *inspection) entryOf(r *Stored) (*vault.Entry, error) {
-	for in.entry == nil || in.entry.Index < r.Entry.Index {
-		placed, err, ok := in.nextEntry()
-		if err != nil || !ok {
-			return nil, err
+// inspectIndex takes a nil r for a removed record.
+func (in *inspection) inspectIndex(ctx context.Context, e Entry, r *Stored, isBeingRemoved bool) error {
+	if in.index == nil {
+		return nil
+	}
+	if isBeingRemoved {
+		in.index.Excuse()
+	}
+	var doc index.Doc
+	if r == nil {
+		doc = describe(e)
+	} else {
+		doc = record.Summarise(&r.Tree).Doc(r.Seal.RecordedAt)
+	}
+	bad, err := in.index.Add(ctx, doc)
+	if err == nil && bad >= 0 {
+		in.faults.Flag(proof.Altered, bad, fmt.Sprintf("The search index was changed: it hides or misplaces record %d or one soon after it.", bad))
+	}
+	return err
+}
+
+// findBeingRemoved notes the removals that a crash has left half done.
+func (in *inspection) findBeingRemoved(ctx context.Context, head Head) {
+	for r, err := range in.State(ctx, in.destroyed.Load(), head.Size, ActionRemoved) {
+		if err != nil {
+			return // The pass over the log finds whatever is wrong.
 		}
-		in.entry = &placed
+		if d, err := destructionOf(r); err == nil {
+			in.beingRemoved = append(in.beingRemoved, d.Ranges)
+		}
 	}
-	if in.entry.Index > r.Entry.Index {
-		return nil, nil
-	}
-	return in.vault.Unseal(r.Seal.RecordHash, in.entry.Sealed)
 }
 
 // checkEnds looks for signs that the log once went further.
@@ -190,24 +172,4 @@ func (in *inspection) checkEnds(ctx context.Context, head Head) error {
 		return in.tolerate(err, -1, "The stored tree is corrupt.")
 	}
 	return nil
-}
-
-// openCommitments pairs a record's commitments with the vault's items.
-func openCommitments(r *Stored, entry *vault.Entry) (originals []proof.Original, gone []string, err error) {
-	items := map[string]vault.Item{}
-	for _, item := range cmp.Or(entry, &vault.Entry{}).Items {
-		items[item.Pointer] = item
-	}
-	for _, commitment := range r.Tree.ItemsAt("vault") {
-		item, ok := items[commitment.Key]
-		switch {
-		case !ok:
-			gone = append(gone, commitment.Key)
-		case proof.Commitment(item.Salt, item.Original) != commitment.Text:
-			return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, vault.ErrDamaged)
-		default:
-			originals = append(originals, proof.Original{Index: r.Entry.Index, Pointer: item.Pointer, Salt: item.Salt, Value: item.Original})
-		}
-	}
-	return originals, gone, nil
 }

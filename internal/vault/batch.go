@@ -19,16 +19,25 @@ func (v *Vault) NewBatch(size int64) *Batch {
 	return &Batch{vault: v, journal: binary.BigEndian.AppendUint64(nil, uint64(size))}
 }
 
-// Add stores a record's entry, and the new pseudonyms among its mentions.
-func (b *Batch) Add(entry Placed, lease *Lease, mentions []string) {
+// emptyJournal is that of a batch which has reached a log of size records.
+func emptyJournal(size int64) Pair {
+	return Pair{[]byte{journalSpace}, binary.BigEndian.AppendUint64(nil, uint64(size-1))}
+}
+
+// AddEntry stores a record's entry.
+func (b *Batch) AddEntry(entry Placed) {
 	b.pairs = append(b.pairs, Pair{entryKey(entry.Index), entry.Sealed})
+}
+
+// AddPseudonyms stores those of a record's mentions that lease has created.
+func (b *Batch) AddPseudonyms(lease *Lease, mentions []string) {
 	for _, pseudonym := range mentions {
 		s := lease.fresh[pseudonym]
 		if s == nil || s.stored {
 			continue
 		}
 		s.stored = true // If the commit fails, Sweep expires every slot.
-		b.pairs = append(b.pairs, Pair{s.tag.key(), b.vault.seal(s.tag.key(), []byte(pseudonym))}, Pair{pseudonymKey(pseudonym), s.tag[:]})
+		b.pairs = append(b.pairs, b.vault.keys.Load().pseudonymPairs(s.tag, pseudonym)...)
 		b.journal = append(append(b.journal, s.tag[:]...), pseudonym...)
 	}
 }
@@ -70,5 +79,5 @@ func (v *Vault) Sweep(ctx context.Context, size int64) error {
 		}
 		orphans = append(orphans, Pair{Key: entryKey(entry.Index)})
 	}
-	return v.store.Apply(ctx, orphans)
+	return v.store.Destroy(ctx, orphans)
 }

@@ -16,9 +16,15 @@ const SaltSize = 16
 
 // An Entry is what the vault keeps for a record that masking changed.
 type Entry struct {
+	// Fingerprint is zero once anything about the record has been erased.
 	Fingerprint Fingerprint
-	Items       []Item
+	// Seen are the pseudonyms of those whose data the act read.
+	Seen  []string
+	Items []Item
 }
+
+// IsErased reports whether anything about the record has been erased, or there was never anything to.
+func (e *Entry) IsErased() bool { return e.Fingerprint == Fingerprint{} }
 
 // An Item is a value as it was before masking.
 type Item struct {
@@ -26,7 +32,12 @@ type Item struct {
 	Salt     []byte
 	Original []byte // canonical JSON
 	Mentions []string
+	// ErasedBy is the index of the record that erased all but Pointer, or 0.
+	ErasedBy int64
 }
+
+// IsErased reports whether the original is gone.
+func (i Item) IsErased() bool { return i.ErasedBy != 0 }
 
 // A Fingerprint tells a resend from another event with the same id. It could
 // confirm a guess at the event, so it is only ever stored encrypted.
@@ -43,31 +54,43 @@ type Sealed []byte
 
 // Seal encrypts the entry of the record with that hash.
 func (v *Vault) Seal(record proof.Hash, e Entry) Sealed {
-	plain := e.Fingerprint[:]
-	for _, item := range e.Items {
-		for _, part := range [][]byte{[]byte(item.Pointer), item.Salt, item.Original, []byte(strings.Join(item.Mentions, " "))} {
+	plain := append(make([]byte, 0, 256), e.Fingerprint[:]...)
+	add := func(parts ...[]byte) {
+		for _, part := range parts {
 			plain = append(binary.AppendUvarint(plain, uint64(len(part))), part...)
 		}
 	}
-	return v.seal(record[:], plain)
+	add([]byte(strings.Join(e.Seen, " ")))
+	for _, item := range e.Items {
+		plain = binary.AppendUvarint(plain, uint64(item.ErasedBy))
+		add([]byte(item.Pointer), item.Salt, item.Original, []byte(strings.Join(item.Mentions, " ")))
+	}
+	return v.keys.Load().seal(record[:], plain)
 }
 
 // Unseal returns ErrDamaged unless Seal made sealed for that record.
 func (v *Vault) Unseal(record proof.Hash, sealed Sealed) (*Entry, error) {
-	plain, err := v.open(record[:], sealed)
+	plain, err := v.keys.Load().open(record[:], sealed)
 	if err != nil {
 		return nil, err
 	}
 	// It is authentic, so it is well formed.
 	e := &Entry{Fingerprint: Fingerprint(plain)}
 	plain = plain[len(e.Fingerprint):]
-	next := func() (part []byte) {
-		size, width := binary.Uvarint(plain)
-		part, plain = plain[width:][:size], plain[width:][size:]
-		return slices.Clip(part)
+	number := func() uint64 {
+		n, width := binary.Uvarint(plain)
+		plain = plain[width:]
+		return n
 	}
+	next := func() (part []byte) {
+		size := number()
+		part, plain = slices.Clip(plain[:size]), plain[size:]
+		return part
+	}
+	e.Seen = strings.Fields(string(next()))
 	for len(plain) > 0 {
-		e.Items = append(e.Items, Item{string(next()), next(), next(), strings.Fields(string(next()))})
+		erasedBy := int64(number())
+		e.Items = append(e.Items, Item{string(next()), next(), next(), strings.Fields(string(next())), erasedBy})
 	}
 	return e, nil
 }

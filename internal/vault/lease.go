@@ -50,9 +50,10 @@ func (v *Vault) Lease() *Lease { return &Lease{vault: v, inUse: v.inUse.Load()} 
 func (l *Lease) Pseudonym(ctx context.Context, id mask.Identifier) string {
 	s := l.hold(id)
 	s.fill.Do(func() {
-		s.tag = l.vault.tagOf(id)
+		tags := l.vault.keys.Load().tags(id)
+		s.tag = tags[len(tags)-1]
 		// Other requests wait for this answer, so this one's end must not fail it.
-		s.pseudonym, s.err = l.vault.lookUp(context.WithoutCancel(ctx), s.tag)
+		s.pseudonym, s.err = l.vault.lookUp(context.WithoutCancel(ctx), tags...)
 		if s.pseudonym == "" && s.err == nil {
 			s.pseudonym, s.isNew = newPseudonym(), true
 		}

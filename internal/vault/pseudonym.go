@@ -2,46 +2,39 @@ package vault
 
 import (
 	"context"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"strings"
 
 	"github.com/trilha-audit/trilha/internal/mask"
 )
 
-const (
-	pseudonymSize = 16
-	tagSize       = 16
-)
-
-// A tag stands for an identifier in the store's keys.
-type tag [tagSize]byte
-
-func (v *Vault) tagOf(id mask.Identifier) tag {
-	mac := hmac.New(sha256.New, v.tagKey)
-	mac.Write([]byte(string(id.Kind) + ":" + id.Value))
-	return tag(mac.Sum(nil))
-}
-
-func (t tag) key() []byte { return append([]byte{identifierSpace}, t[:]...) }
+const pseudonymSize = 16
 
 func pseudonymKey(pseudonym string) []byte { return append([]byte{pseudonymSpace}, pseudonym...) }
 
 func newPseudonym() string { return strings.ToLower(rand.Text()[:pseudonymSize]) }
 
-// Pseudonym returns an identifier's pseudonym, or "". It never creates one.
-func (v *Vault) Pseudonym(ctx context.Context, id mask.Identifier) (string, error) {
-	return v.lookUp(ctx, v.tagOf(id))
+func (k *keyring) pseudonymPairs(t tag, pseudonym string) []Pair {
+	return []Pair{{t.key(), k.seal(t.key(), []byte(pseudonym))}, {pseudonymKey(pseudonym), t[:]}}
 }
 
-func (v *Vault) lookUp(ctx context.Context, t tag) (string, error) {
-	sealed, err := v.store.Get(ctx, t.key())
-	if err != nil || sealed == nil {
-		return "", err
+// Pseudonym returns an identifier's pseudonym, or "". It never creates one.
+func (v *Vault) Pseudonym(ctx context.Context, id mask.Identifier) (string, error) {
+	return v.lookUp(ctx, v.keys.Load().tags(id)...)
+}
+
+func (v *Vault) lookUp(ctx context.Context, tags ...tag) (string, error) {
+	for _, t := range tags {
+		sealed, err := v.store.Get(ctx, t.key())
+		if err != nil {
+			return "", err
+		}
+		if sealed != nil {
+			pseudonym, err := v.keys.Load().open(t.key(), sealed)
+			return string(pseudonym), err
+		}
 	}
-	pseudonym, err := v.open(t.key(), sealed)
-	return string(pseudonym), err
+	return "", nil
 }
 
 // Knows reports whether some identifier still leads to pseudonym.
@@ -50,6 +43,7 @@ func (v *Vault) Knows(ctx context.Context, pseudonym string) (bool, error) {
 	if err != nil || len(stored) != tagSize {
 		return false, err
 	}
-	found, err := v.lookUp(ctx, tag(stored))
+	// A rotation may move it between the two reads.
+	found, err := v.lookUp(ctx, tag(stored), newTag(v.keys.Load().current.tagKey, stored))
 	return found == pseudonym, err
 }

@@ -15,6 +15,8 @@ type database struct {
 	store *Store
 	dir   string
 	opts  *pebble.Options
+	wal   *walFS
+	stale stale
 }
 
 func (db *database) get(key []byte) ([]byte, error) {

@@ -22,9 +22,7 @@ func (fs haltFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, 
 	// Pebble syncs the folder only after it has made the file that points to a new
 	// manifest, so a power cut could keep the pointer and lose the manifest.
 	if strings.HasPrefix(fs.PathBase(name), "MANIFEST-") {
-		dir, err := fs.FS.OpenDir(fs.PathDir(name))
-		fs.store.haltOn(err)
-		fs.store.haltOn(errors.Join(dir.Sync(), dir.Close()))
+		fs.store.haltOn(syncDir(fs.FS, fs.PathDir(name)))
 	}
 	return haltFile{file, fs.store}, nil
 }
@@ -41,6 +39,14 @@ func (fs haltFS) OpenDir(name string) (vfs.File, error) {
 		return nil, err
 	}
 	return haltFile{dir, fs.store}, nil
+}
+
+func syncDir(fs vfs.FS, path string) error {
+	dir, err := fs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
 type haltFile struct {

@@ -45,19 +45,27 @@ func (x indexStore) writeTable(path string, pairs iter.Seq2[[]byte, []byte]) err
 	prefixed := slices.Clone(x.prefix)
 	for key, value := range pairs {
 		prefixed = append(prefixed[:len(x.prefix)], key...)
-		if err = table.Set(prefixed, value); err != nil {
+		if value == nil {
+			err = table.Delete(prefixed)
+		} else {
+			err = table.Set(prefixed, value)
+		}
+		if err != nil {
 			break
 		}
 	}
 	return errors.Join(err, table.Close())
 }
 
-func (x indexStore) Cursor(context.Context) (index.Cursor, error) {
-	// The bounds end in a suffix, as every key must.
+// indexBounds end in a suffix, as every key must.
+func indexBounds(prefix []byte) pebble.KeyRange {
 	suffix := make([]byte, index.SuffixSize)
-	it, err := x.db.NewIter(&pebble.IterOptions{
-		LowerBound: slices.Concat(x.prefix, suffix), UpperBound: slices.Concat(x.prefix, []byte{0xff}, suffix), UseL6Filters: true,
-	})
+	return pebble.KeyRange{Start: slices.Concat(prefix, suffix), End: slices.Concat(prefix, []byte{0xff}, suffix)}
+}
+
+func (x indexStore) Cursor(context.Context) (index.Cursor, error) {
+	bounds := indexBounds(x.prefix)
+	it, err := x.db.NewIter(&pebble.IterOptions{LowerBound: bounds.Start, UpperBound: bounds.End, UseL6Filters: true})
 	return &cursor{it: it, prefixSize: len(x.prefix), key: slices.Clone(x.prefix)}, err
 }
 

@@ -21,6 +21,8 @@ import (
 //	'f'               → the folder's format version
 //	'h' trail         → the trail's last checkpoint
 //	'r' trail 0 index → the seal's size, the count of subtrees, then the seal, subtrees and record
+//
+// In a removed entry the count has removedFlag, and a trace takes the record's place.
 const (
 	formatSpace = 'f'
 	headSpace   = 'h'
@@ -28,8 +30,9 @@ const (
 )
 
 const (
-	headerSize = 3
-	hashSize   = len(proof.Hash{})
+	headerSize  = 3
+	removedFlag = 0x80
+	hashSize    = len(proof.Hash{})
 )
 
 // Trails returns the names of the trails that have a record, in order.
@@ -122,6 +125,28 @@ func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint 
 	return nil
 }
 
+func (l *recordLog) Remove(_ context.Context, entries []trail.Entry) error {
+	s := l.db.store
+	s.purging.RLock()
+	defer s.purging.RUnlock()
+	batch, r := l.db.NewBatch(), reader{log: l}
+	defer r.close()
+	for _, removed := range entries {
+		e, err := r.read(removed.Index)
+		if err != nil || e.Seal == nil {
+			return cmp.Or(err, fmt.Errorf("%w: entry %d is missing", trail.ErrCorrupt, removed.Index))
+		}
+		e.Record, e.Trace = nil, removed.Trace
+		if err := batch.Set(r.key, appendEntry(nil, e), nil); err != nil {
+			return err
+		}
+		l.db.stale.addKey(r.key)
+	}
+	// A record's terms are scattered over all of its trail's index.
+	s.index.stale.addSpan(indexBounds(l.prefix[1:]))
+	return l.db.commit(batch)
+}
+
 func (l *recordLog) Read(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[trail.Entry, error] {
 	return func(yield func(trail.Entry, error) bool) {
 		r := reader{log: l}
@@ -178,7 +203,11 @@ func (r *reader) close() {
 }
 
 func appendEntry(value []byte, e trail.Entry) []byte {
-	value = append(binary.BigEndian.AppendUint16(value, uint16(len(e.Seal))), byte(len(e.Subtrees)))
+	count := byte(len(e.Subtrees))
+	if e.Trace != nil {
+		count, e.Record = count|removedFlag, e.Trace
+	}
+	value = append(binary.BigEndian.AppendUint16(value, uint16(len(e.Seal))), count)
 	value = append(value, e.Seal...)
 	for _, hash := range e.Subtrees {
 		value = append(value, hash[:]...)
@@ -190,7 +219,7 @@ func decodeEntry(index int64, value []byte) (trail.Entry, error) {
 	sealEnd, subtreesEnd := headerSize, headerSize
 	if len(value) >= headerSize {
 		sealEnd += int(binary.BigEndian.Uint16(value))
-		subtreesEnd = sealEnd + int(value[2])*hashSize
+		subtreesEnd = sealEnd + int(value[2]&^removedFlag)*hashSize
 	}
 	if len(value) < subtreesEnd {
 		return trail.Entry{}, fmt.Errorf("%w: entry %d is cut short", trail.ErrCorrupt, index)
@@ -199,7 +228,9 @@ func decodeEntry(index int64, value []byte) (trail.Entry, error) {
 	for hash := range slices.Chunk(value[sealEnd:subtreesEnd], hashSize) {
 		e.Subtrees = append(e.Subtrees, proof.Hash(hash))
 	}
-	if len(value) > subtreesEnd {
+	if value[2]&removedFlag != 0 {
+		e.Trace = slices.Clip(value[subtreesEnd:])
+	} else if len(value) > subtreesEnd {
 		e.Record = slices.Clip(value[subtreesEnd:])
 	}
 	return e, nil

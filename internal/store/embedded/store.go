@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,7 +45,9 @@ type Store struct {
 	opts                  Options
 	records, index, vault *database
 	logs                  sync.Map // of *recordLog, by trail
-	ingested              atomic.Int64
+	// purging is shared by the writes that destroy.
+	purging  sync.RWMutex
+	ingested atomic.Int64
 
 	roomCheck rate.Sometimes
 	isFull    atomic.Bool
@@ -86,9 +89,13 @@ func (s *Store) prepare() error {
 }
 
 func (s *Store) open(name string, opts *pebble.Options, cache *pebble.Cache) (*database, error) {
-	opts.Cache, opts.FS, opts.ReadOnly = cache, haltFS{s.opts.FS, s}, s.opts.ReadOnly
-	opts.Logger, opts.EventListener = logger{s}, s.listener()
 	db := &database{store: s, dir: s.opts.FS.PathJoin(s.dir, name), opts: opts}
+	db.wal = &walFS{FS: haltFS{s.opts.FS, s}, dir: db.dir}
+	opts.Cache, opts.FS, opts.ReadOnly = cache, db.wal, s.opts.ReadOnly
+	opts.Logger, opts.EventListener = logger{s}, s.listener()
+	if name == VaultDir {
+		opts.Experimental.SpanPolicyFunc = db.stale.cutAtEnds
+	}
 	if _, err := opts.FS.Stat(db.dir); errors.Is(err, fs.ErrNotExist) && opts.ReadOnly {
 		opts.FS, opts.ReadOnly = vfs.NewMem(), false // It reads as empty, and the trail says what that means.
 	}
@@ -113,6 +120,7 @@ func (s *Store) Trail(name string) trail.Storage {
 		Index:     indexStore{s.index, prefixOf(name)},
 		Vault:     vaultStore{s.vault, prefixOf(name)},
 		CheckRoom: s.checkRoom,
+		Purge:     func(ctx context.Context, wholeVault bool) error { return s.purge(ctx, name, wholeVault) },
 	}
 }
 

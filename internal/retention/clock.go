@@ -1,0 +1,113 @@
+package retention
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+const (
+	markInterval = 24 * time.Hour
+	// maxJump is how far the clock may get ahead of the time that has passed.
+	maxJump = time.Hour
+	// maxGap is how long after its last mark a start is believed. A stopped server
+	// cannot tell a long weekend from a clock that was set.
+	maxGap = 4 * markInterval
+)
+
+// A mark is a record made at a time that was believed.
+type mark struct {
+	index int64
+	at    time.Time
+}
+
+// A clock knows what time it should be, from a believed time and the uptime since.
+type clock struct {
+	uptime   func() time.Duration
+	believed time.Time
+	at       time.Duration
+	// isReported is set once the present jump has been recorded.
+	isReported bool
+}
+
+func startClock(now time.Time, marks []mark, uptime func() time.Duration) clock {
+	c := clock{uptime: uptime, at: uptime()}
+	if len(marks) > 0 {
+		c.believed = marks[len(marks)-1].at
+	}
+	if gap := now.Sub(c.believed); gap > 0 && gap <= maxGap {
+		c.believed = now.Round(0)
+	}
+	return c
+}
+
+// read returns the time by which things may be destroyed, and whether the wall
+// clock is behind or ahead of what it should be.
+func (c *clock) read(wall time.Time) (now time.Time, drift time.Duration) {
+	expected := c.believed.Add(c.uptime() - c.at)
+	if drift = wall.Round(0).Sub(expected); drift > maxJump {
+		return expected, drift
+	}
+	return wall, drift
+}
+
+// now is for callers that hold mu.
+func (k *Keeper) now() (now time.Time, hasJumped bool) {
+	now, drift := k.clock.read(k.trail.Now())
+	return now, drift > maxJump
+}
+
+// noteClock records a mark each day, and a jump once.
+func (k *Keeper) noteClock(ctx context.Context) error {
+	return k.withState(ctx, func(s *state) error {
+		now, drift := k.clock.read(k.trail.Now())
+		if drift <= maxJump {
+			if k.clock.isReported = false; drift >= -maxJump && now.Sub(s.marks[len(s.marks)-1].at) >= markInterval {
+				return k.markClock(ctx, trilha.Actor{})
+			}
+			return nil
+		}
+		if k.clock.isReported || len(s.rules.Retention) == 0 {
+			return nil
+		}
+		k.opts.Logger.Warn("expiry is suspended: the clock has jumped ahead, or the server was stopped for days; if the clock is right, run trilha expiry resume",
+			"trail", k.trail.Name(), "ahead_by", drift.Round(time.Minute))
+		_, err := k.trail.Record(ctx, trail.Act{Action: "trilha.expiry_suspended", Metadata: map[string]time.Time{"expected": now.UTC()}})
+		k.clock.isReported = err == nil
+		return err
+	})
+}
+
+func (k *Keeper) markClock(ctx context.Context, by trilha.Actor) error {
+	now, uptime := k.trail.Now().Round(0), k.clock.uptime()
+	_, err := k.trail.Record(ctx, trail.Act{Action: clockNoted, Actor: by, IsState: true})
+	if err == nil {
+		k.clock.believed, k.clock.at = now, uptime
+	}
+	return err
+}
+
+// ResumeExpiry records that somebody vouches for the clock.
+func (k *Keeper) ResumeExpiry(ctx context.Context, by trilha.Actor) error {
+	return k.change(ctx, func(s *state) error {
+		s.version++
+		return k.markClock(ctx, by)
+	})
+}
+
+// startOf returns when a record's life began. One that was sealed while the clock
+// was behind is no older than the mark before it.
+func (s *state) startOf(index int64, recordedAt time.Time) time.Time {
+	if after, _ := slices.BinarySearchFunc(s.marks, index, func(m mark, index int64) int { return cmp.Compare(m.index, index) }); after > 0 {
+		return latest(recordedAt, s.marks[after-1].at)
+	}
+	return recordedAt
+}
+
+func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
+
+func earliest(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }

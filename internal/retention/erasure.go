@@ -1,0 +1,151 @@
+package retention
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/person"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// erasureFacts is the metadata of the record of a request.
+type erasureFacts struct {
+	Person      person.Person `json:"person"`
+	Reason      string        `json:"reason"`
+	NoLegalDuty bool          `json:"no_legal_duty,omitzero"`
+}
+
+// An erasure is a request that is not completed.
+type erasure struct {
+	id string
+	erasureFacts
+	// end is where the log stood when it was deferred, or 0 until then. Later
+	// events are not what the officer agreed to erase.
+	end int64
+
+	// It is worth another try once the state's version differs, or after due.
+	version int
+	due     time.Time
+}
+
+func (s *state) erasure(id string) *erasure {
+	if i := slices.IndexFunc(s.erasures, func(e *erasure) bool { return e.id == id }); i >= 0 {
+		return s.erasures[i]
+	}
+	return nil
+}
+
+// An ErasureOrder names a person.
+type ErasureOrder struct {
+	Identifiers []string
+	Reason      Reason
+	// NoLegalDuty lets events that moved money be erased although no rule covers them.
+	NoLegalDuty bool
+	// Confirmed is false to see what would happen, and change nothing.
+	Confirmed bool
+}
+
+// An Erasure tells the officer what was done. Confidential events are in none of its counts.
+type Erasure struct {
+	ID         string         `json:"id,omitzero" doc:"Absent from a preview."`
+	Confirmed  bool           `json:"confirmed" doc:"If false, nothing was changed, and the rest says what would be."`
+	Matches    []person.Match `json:"matches"`
+	Events     int            `json:"events" doc:"From how many events items are erased."`
+	Items      int            `json:"items" doc:"How many originals are erased."`
+	Pseudonyms int            `json:"pseudonyms" doc:"How many identifiers no longer lead to any record."`
+	Deferred   []Note         `json:"deferred" doc:"What has to wait. It is erased within a minute of the obstacle's end."`
+	NotErased  []Note         `json:"not_erased" doc:"What an erasure cannot or must not reach."`
+}
+
+// A Note is a cause for programs, and a sentence for people.
+type Note struct {
+	Cause  string `json:"cause"`
+	Detail string `json:"detail"`
+}
+
+// Erase erases what it may at once, and leaves the rest to Run. When it returns,
+// what it has erased is off the disk.
+func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder) (Erasure, error) {
+	k.erasing.Lock()
+	defer k.erasing.Unlock()
+	leftovers := newLeftovers(order.Identifiers)
+	survey, err := person.Look(ctx, k.trail, order.Identifiers, func(action string) bool { return !k.opts.IsConfidential(action) }, leftovers.visit)
+	if err != nil {
+		return Erasure{}, err
+	}
+	e := &erasure{erasureFacts: erasureFacts{survey.Person, order.Reason.Text, order.NoLegalDuty}}
+	act := trail.Act{Action: "trilha.erasure_previewed", Actor: by, Metadata: e.erasureFacts, Mentions: slices.Concat(e.Person.Pseudonyms, order.Reason.Mentions)}
+	if order.Confirmed {
+		e.id, ctx = newID("erasure"), context.WithoutCancel(ctx)
+		act.Action, act.Subject, act.IsState = erasureRequested, trilha.Ref{Type: "erasure", ID: e.id}, true
+	}
+	if _, err := k.trail.Record(ctx, act); err != nil {
+		return Erasure{}, err
+	}
+	p, err := k.advance(ctx, e, by)
+	if err != nil {
+		return Erasure{}, err
+	}
+	return Erasure{
+		ID: e.id, Confirmed: order.Confirmed, Matches: survey.Matches, Events: p.events, Items: p.items, Pseudonyms: p.pseudonyms,
+		Deferred: p.deferrals(), NotErased: leftovers.notes(),
+	}, nil
+}
+
+// resumeErasures goes on with those that a crash interrupted, or whose obstacle may have ended.
+func (k *Keeper) resumeErasures(ctx context.Context) error {
+	k.erasing.Lock()
+	defer k.erasing.Unlock()
+	var due []erasure
+	err := k.withState(ctx, func(s *state) error {
+		now, _ := k.now()
+		for _, e := range s.erasures {
+			if e.version != s.version || now.After(e.due) {
+				due = append(due, *e)
+			}
+		}
+		return nil
+	})
+	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
+		_, failure := k.advance(ctx, &due[i], trilha.Actor{})
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// erasureChunk is how many records one trilha.erased record speaks of, at most.
+const erasureChunk = 1000
+
+// advance erases whatever of e nothing stops. With no id, e is only a preview.
+func (k *Keeper) advance(ctx context.Context, e *erasure, by trilha.Actor) (*erasurePass, error) {
+	p := &erasurePass{Keeper: k, erasure: e, by: by, causes: map[string]bool{}, kept: map[string]bool{}, visible: map[string]bool{}, due: never}
+	indexes, err := e.Person.Records(ctx, k.trail)
+	if err != nil {
+		return nil, err
+	}
+	for chunk := range slices.Chunk(indexes, erasureChunk) {
+		if err := k.withState(ctx, func(*state) error { return p.eraseItems(ctx, chunk) }); err != nil {
+			return nil, err
+		}
+	}
+	err = k.withState(ctx, func(s *state) error {
+		if err := p.finish(ctx); err != nil {
+			return err
+		}
+		if pending := s.erasure(e.id); pending != nil {
+			pending.version, pending.due = p.version, p.due
+		}
+		return nil
+	})
+	if err == nil && p.hasErased {
+		err = k.trail.Purge(ctx)
+	}
+	return p, err
+}
+
+func (e *erasure) covers(index int64) bool { return index < cmp.Or(e.end, math.MaxInt64) }

@@ -1,0 +1,216 @@
+// Package retention decides what a trail keeps: its rules, its holds, and the
+// erasures, expiries and removals that they allow. All of its state is folded
+// from the trail's own records.
+package retention
+
+import (
+	"cmp"
+	"context"
+	"encoding/json/v2"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/trail"
+)
+
+// The actions of the records that the state is folded from.
+const (
+	created          = "trilha.created"
+	rulesChanged     = "trilha.rules_changed"
+	holdPlaced       = "trilha.hold_placed"
+	holdLifted       = "trilha.hold_lifted"
+	erasureRequested = "trilha.erasure_requested"
+	erasureDeferred  = "trilha.erasure_deferred"
+	erasureCompleted = "trilha.erasure_completed"
+	removalProposed  = "trilha.removal_proposed"
+	clockNoted       = "trilha.clock_noted"
+)
+
+// Options are all optional.
+type Options struct {
+	Zone           *time.Location
+	IsConfidential func(action string) bool
+	Logger         *slog.Logger
+	// Uptime is a clock that nobody can set.
+	Uptime func() time.Duration
+}
+
+// A Keeper is safe for concurrent use.
+type Keeper struct {
+	trail *trail.Trail
+	opts  Options
+	wake  chan struct{}
+
+	// erasing and expiring are held through a whole erasure or pass, and before mu.
+	erasing, expiring sync.Mutex
+	schedule          schedule
+
+	// mu is held from a decision until it is carried out, so that a hold that
+	// has been acknowledged is never missed.
+	mu    sync.Mutex
+	state state
+	clock clock
+}
+
+// state is what the trail's first size records say.
+type state struct {
+	size int64
+	// version changes with the rules and the holds.
+	version   int
+	rules     *ruleSet
+	holds     []*Hold
+	erasures  []*erasure // those not completed
+	proposals []*Removal
+	marks     []mark
+}
+
+// New reads a trail's rules, and makes its appends follow them.
+func New(ctx context.Context, t *trail.Trail, opts Options) (*Keeper, error) {
+	opts.Zone, opts.Logger = cmp.Or(opts.Zone, time.UTC), cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.IsConfidential == nil {
+		opts.IsConfidential = func(string) bool { return false }
+	}
+	if start := time.Now(); opts.Uptime == nil {
+		opts.Uptime = func() time.Duration { return time.Since(start) }
+	}
+	k := &Keeper{trail: t, opts: opts, wake: make(chan struct{}, 1), state: state{rules: &ruleSet{}, version: 1}}
+	return k, k.withState(ctx, func(s *state) error {
+		k.clock = startClock(t.Now(), s.marks, opts.Uptime)
+		return nil
+	})
+}
+
+func (k *Keeper) withState(ctx context.Context, use func(*state) error) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err := k.fold(ctx); err != nil {
+		return err
+	}
+	return use(&k.state)
+}
+
+// change is withState for a caller that records something, which takes effect
+// before it returns.
+func (k *Keeper) change(ctx context.Context, record func(*state) error) error {
+	defer func() {
+		select {
+		case k.wake <- struct{}{}:
+		default:
+		}
+	}()
+	return k.withState(ctx, func(s *state) error { return cmp.Or(record(s), k.fold(context.WithoutCancel(ctx))) })
+}
+
+func (k *Keeper) fold(ctx context.Context) error {
+	s, end := &k.state, k.trail.StateEnd()
+	for r, err := range k.trail.State(ctx, s.size, end, created, rulesChanged, holdPlaced, holdLifted,
+		erasureRequested, erasureDeferred, erasureCompleted, removalProposed, clockNoted) {
+		if err == nil {
+			err = k.apply(r)
+		}
+		if err != nil {
+			return fmt.Errorf("read the rules and holds: %w", err)
+		}
+		s.size = r.Entry.Index + 1
+	}
+	s.size = max(s.size, end)
+	return nil
+}
+
+func (k *Keeper) apply(r *trail.Stored) (err error) {
+	s, subject := &k.state, r.Tree.TextAt("subject", "id")
+	switch r.Action() {
+	case created, clockNoted:
+		s.marks = append(s.marks, mark{r.Entry.Index, r.Seal.RecordedAt})
+	case rulesChanged:
+		rules, err := metadataOf[Rules](r)
+		if err != nil {
+			return err
+		}
+		set, err := compile(rules)
+		if err != nil {
+			return err
+		}
+		s.rules, s.version = set, s.version+1
+		k.trail.SetPolicy(set.policy(k.opts.Zone))
+	case holdPlaced:
+		hold := &Hold{ID: subject, PlacedAt: r.Seal.RecordedAt, PlacedBy: r.Tree.TextAt("actor", "id")}
+		hold.Scope, err = metadataOf[Scope](r)
+		s.holds, s.version = append(s.holds, hold), s.version+1
+	case holdLifted:
+		if hold := s.hold(subject); hold != nil {
+			hold.LiftedAt, hold.LiftedBy, s.version = r.Seal.RecordedAt, r.Tree.TextAt("actor", "id"), s.version+1
+		}
+	case erasureRequested:
+		e := &erasure{id: subject}
+		e.erasureFacts, err = metadataOf[erasureFacts](r)
+		s.erasures = append(s.erasures, e)
+	case erasureDeferred:
+		if e := s.erasure(subject); e != nil {
+			e.end = r.Entry.Index
+		}
+	case erasureCompleted:
+		s.erasures = slices.DeleteFunc(s.erasures, func(e *erasure) bool { return e.id == subject })
+	case removalProposed:
+		proposal := &Removal{ID: subject, ProposedAt: r.Seal.RecordedAt, ProposedBy: r.Tree.TextAt("actor", "id")}
+		proposal.RemovalFacts, err = metadataOf[RemovalFacts](r)
+		s.proposals = append(s.proposals, proposal)
+	}
+	return err
+}
+
+func metadataOf[T any](r *trail.Stored) (T, error) {
+	var stored struct {
+		Metadata T `json:"metadata"`
+	}
+	err := json.Unmarshal(r.Entry.Record, &stored)
+	return stored.Metadata, err
+}
+
+// tickInterval is how soon work that has become due by the clock is noticed.
+const tickInterval = 10 * time.Second
+
+// Run does the work that nobody is waiting for, until ctx ends. Erasures have a
+// goroutine of their own, so that a long expiry does not hold them up.
+func (k *Keeper) Run(ctx context.Context) {
+	expiryWake := make(chan struct{}, 1)
+	var expiry sync.WaitGroup
+	defer expiry.Wait()
+	defer close(expiryWake)
+	expiry.Go(func() {
+		for range expiryWake {
+			k.report(ctx, errors.Join(k.resumeRotation(ctx), k.expireIfDue(ctx)))
+		}
+	})
+	for ticks := time.Tick(tickInterval); ctx.Err() == nil; {
+		k.report(ctx, errors.Join(k.noteClock(ctx), k.resumeErasures(ctx)))
+		select {
+		case expiryWake <- struct{}{}:
+		default:
+		}
+		select {
+		case <-ticks:
+		case <-k.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (k *Keeper) resumeRotation(ctx context.Context) error {
+	if !k.trail.IsRotating() {
+		return nil
+	}
+	return k.trail.RotateVaultKey(ctx, trilha.Actor{})
+}
+
+func (k *Keeper) report(ctx context.Context, err error) {
+	if err != nil && ctx.Err() == nil && refusal.KindOf(err) != refusal.Busy {
+		k.opts.Logger.Error("an erasure, an expiry or a key rotation failed, and will be tried again", "trail", k.trail.Name(), "error", err)
+	}
+}
