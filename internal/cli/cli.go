@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -107,6 +108,12 @@ func (a *app) execute(ctx context.Context, args []string, helpOutput io.Writer) 
 	}
 	if len(args) == 0 {
 		return errors.New(`a command is needed; "trilha --help" lists them`)
+	}
+	switch args[0] {
+	case "help":
+		args = append(slices.Clone(args[1:]), "--help")
+	case "--version":
+		args = append([]string{"version"}, args[1:]...)
 	}
 	var grammar commands
 	helped := false

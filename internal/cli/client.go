@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -85,7 +86,7 @@ func (c *client) send(ctx context.Context, r request) (*http.Response, error) {
 		return nil, c.explain(ctx, err)
 	}
 	if resp.StatusCode/100 != 2 {
-		defer resp.Body.Close()
+		defer func() { _ = resp.Body.Close() }()
 		return nil, c.readRefusal(resp)
 	}
 	return resp, nil
@@ -96,7 +97,10 @@ func (c *client) explain(ctx context.Context, err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err
 	}
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case isUntrusted:
+		return fmt.Errorf("the certificate of %s is not trusted (%s); if a private authority issued it, add that one to this machine's trusted certificates", c.base, terminal.Line(err.Error()))
 	case errors.Is(ctx.Err(), context.Canceled):
 		return errInterrupted
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
@@ -132,7 +136,7 @@ func (c *client) read(ctx context.Context, r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	body, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return nil, c.explain(ctx, err)
@@ -162,7 +166,7 @@ func (c *client) download(ctx context.Context, r request, w io.Writer, bar *term
 	if err != nil {
 		return nil, 0, err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	output := &checkedWriter{w: w}
 	size, err = io.Copy(output, &countingReader{r: resp.Body, onRead: func(n int64) { bar.Set(n, 0) }})
 	if err != nil && output.err == nil {

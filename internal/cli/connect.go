@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -39,10 +40,13 @@ func (a *app) findTarget() (target, error) {
 	t.certFile = cfg.TLSCert
 	t.url, err = server.ReadURL(cfg.Data)
 	switch {
-	case err != nil && t.token != "":
-		t.url = "http://" + config.Default().Listen
+	case err != nil && t.token != "" && cfg.Data == config.Default().Data:
+		t.url = "http://" + cfg.Listen
+	case errors.Is(err, fs.ErrNotExist):
+		return target{}, fmt.Errorf("no server is running on %s\nStart one with \"trilha serve\", or set TRILHA_DATA to its folder, or set TRILHA_URL and TRILHA_TOKEN.\n"+
+			"To read a stopped server's folder, verify and export take --data DIR", cfg.Data)
 	case err != nil:
-		return target{}, fmt.Errorf("no server is running on %s: %w\nStart one with \"trilha serve\", or set TRILHA_DATA to its folder, or set TRILHA_URL and TRILHA_TOKEN", cfg.Data, err)
+		return target{}, fmt.Errorf("%w; set TRILHA_URL and TRILHA_TOKEN instead", err)
 	case t.token == "":
 		token, err := os.ReadFile(filepath.Join(cfg.Data, server.OwnerTokenFile))
 		if err != nil {

@@ -27,7 +27,8 @@ var retryStatuses = []int{http.StatusTooManyRequests, http.StatusBadGateway, htt
 // again never records it twice.
 type courier struct {
 	client  *client
-	reached bool // A server that never answered is a wrong address, not an outage.
+	onRetry func(error) // is told of a batch's first failure
+	reached bool        // A server that never answered is a wrong address, not an outage.
 	// unsure says that the last batch failed but may have been recorded.
 	unsure bool
 }
@@ -58,6 +59,9 @@ func (c *courier) deliver(ctx context.Context, lines []byte, events int) (trilha
 		}
 		if attempt == maxAttempts {
 			return answer, fmt.Errorf("gave up after %d tries: %w", maxAttempts, err)
+		}
+		if attempt == 1 {
+			c.onRetry(err)
 		}
 		select {
 		case <-time.After(min(wait, maxBackoff)):

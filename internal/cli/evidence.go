@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -13,6 +14,9 @@ import (
 
 // maxEvidenceBytes is far more than a key or a checkpoint takes, and less than the API accepts.
 const maxEvidenceBytes = 32 << 10
+
+// lineEnd takes in the spaces that copying from a terminal or a mail adds.
+var lineEnd = regexp.MustCompile(`[ \t]*(\r\n?|\n)`)
 
 // readCheckpoint returns the text of --checkpoint, or nil if there is none.
 func readCheckpoint(path string) (*string, error) {
@@ -41,12 +45,13 @@ func readEvidence(flag, path, advice string, check func(text string) error) (*st
 		return nil, fmt.Errorf("%s: cannot read that file: %w; check its path", flag, withoutPath(err))
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxEvidenceBytes), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxEvidenceBytes), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text := lineEnd.ReplaceAllString(string(data), "\n")
 	if err == nil {
-		err = check(string(text))
+		err = check(text)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w; %s", flag, path, withoutPath(err), advice)
 	}
-	return new(string(text)), nil
+	return &text, nil
 }

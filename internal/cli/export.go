@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/api"
@@ -22,7 +22,7 @@ type exportCmd struct {
 	Bundle     string `placeholder:"PATH" help:"Write a bundle: a zip if PATH ends in .zip, and else a folder."`
 	Checkpoint string `placeholder:"EARLIER" help:"Prove in the bundle that the log extends the checkpoint in this file."`
 	Reveal     bool   `help:"Put the personal data in the bundle too. Needs --reason and the compliance role."`
-	Reason     string `placeholder:"TEXT" help:"Why the personal data is needed. It is recorded with your name."`
+	Reason     string `placeholder:"TEXT" help:"Why the bundle is needed. It is recorded with your name."`
 
 	Format    string `placeholder:"csv|jsonl" help:"Write one row or line for each event."`
 	Separator string `placeholder:"NAME" help:"For csv: comma (the default), semicolon or tab."`
@@ -51,12 +51,12 @@ func (cmd exportCmd) Validate() error {
 		return errors.New("a bundle does not go to standard output; name a folder or a .zip")
 	case isBundle && (cmd.Separator != "" || cmd.Output != "" || cmd.Filters.Order != ""):
 		return errors.New("--separator, --output and --order go with --format, not with --bundle")
-	case !isBundle && (cmd.Checkpoint != "" || cmd.Reveal):
-		return errors.New("--checkpoint and --reveal go with --bundle, not with --format")
-	case cmd.Reveal != (cmd.Reason != ""):
-		return errors.New("--reveal and --reason go together")
-	case cmd.Reveal && cmd.Folder.Data != "":
-		return errors.New("a reveal must be recorded, which --data cannot do; start the server, and leave --data out")
+	case !isBundle && (cmd.Checkpoint != "" || cmd.Reveal || cmd.Reason != ""):
+		return errors.New("--checkpoint, --reveal and --reason go with --bundle, not with --format")
+	case cmd.Reveal && cmd.Reason == "":
+		return errors.New("--reveal needs --reason: say why the personal data is needed")
+	case cmd.Reason != "" && cmd.Folder.Data != "":
+		return errors.New("a reveal or a reason must be recorded, which --data cannot do; start the server, and leave --data out")
 	}
 	return cmd.Folder.check()
 }
@@ -89,11 +89,6 @@ func (cmd exportCmd) Run(ctx context.Context, a *app) (err error) {
 	}
 	defer c.Close()
 	query := cmd.Filters.query()
-	window, err := pinWindow(ctx, c, query)
-	if err != nil {
-		return err
-	}
-
 	var done exported
 	if cmd.Bundle != "" {
 		done, err = writeBundle(ctx, a, c, request{method: http.MethodPost, path: "/v1/bundle", query: query, body: order}, target)
@@ -103,33 +98,16 @@ func (cmd exportCmd) Run(ctx context.Context, a *app) (err error) {
 	if err != nil {
 		return err
 	}
-	done.Window = window
 	return cmd.report(a, done)
 }
 
-// pinWindow asks the server how it reads the query's times, and puts those
-// instants in their place, so that what is stated is exactly what is used.
-func pinWindow(ctx context.Context, c *client, query url.Values) (trilha.Window, error) {
-	var page trilha.Page
-	bounds := map[string]*time.Time{
-		"since": &page.Window.Since, "until": &page.Window.Until,
-		"recorded_since": &page.Window.RecordedSince, "recorded_until": &page.Window.RecordedUntil,
+// windowOf returns the instants that the server used, if a filter had a time.
+func windowOf(header http.Header) trilha.Window {
+	var w trilha.Window
+	if json.Unmarshal([]byte(header.Get(api.WindowHeader)), &w) != nil || w == (trilha.Window{TimeZone: w.TimeZone}) {
+		return trilha.Window{}
 	}
-	probe, isTimed := query.Clone(), false
-	for name := range bounds {
-		isTimed = isTimed || query.Has(name)
-	}
-	if !isTimed {
-		return trilha.Window{}, nil
-	}
-	probe.Set("limit", "1")
-	page, err := call[trilha.Page](ctx, c, request{method: http.MethodGet, path: "/v1/events", query: probe})
-	for name, at := range bounds {
-		if query.Has(name) {
-			query.Set(name, at.Format(time.RFC3339Nano))
-		}
-	}
-	return page.Window, err
+	return w
 }
 
 func (cmd exportCmd) writeRows(ctx context.Context, a *app, c *client, query url.Values, target *staging) (exported, error) {
@@ -141,15 +119,16 @@ func (cmd exportCmd) writeRows(ctx context.Context, a *app, c *client, query url
 	bar := a.progress("Exporting", "", target == nil)
 	defer bar.Stop()
 	if target == nil {
-		_, size, err := c.download(ctx, r, a.data, bar)
+		header, size, err := c.download(ctx, r, a.data, bar)
 		if err != nil && size > 0 {
 			err = fmt.Errorf("%w\nWhat was printed is only a part of the export; discard it", err)
 		}
-		return exported{}, err
+		return exported{Window: windowOf(header)}, err
 	}
 	done := exported{Path: target.path, Kind: strings.ToLower(cmd.Format)}
-	file, err := target.create(func(w io.Writer) (err error) {
-		_, done.Bytes, err = c.download(ctx, r, w, bar)
+	file, err := target.create(func(w io.Writer) error {
+		header, size, err := c.download(ctx, r, w, bar)
+		done.Bytes, done.Window = size, windowOf(header)
 		return err
 	})
 	if err != nil {
@@ -170,6 +149,7 @@ func writeBundle(ctx context.Context, a *app, c *client, r request, target *stag
 		if err != nil {
 			return err
 		}
+		done.Window = windowOf(header)
 		if done.Records, err = strconv.ParseInt(header.Get(api.RecordCountHeader), 10, 64); err != nil {
 			return c.errNotTrilha()
 		}

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"strings"
@@ -44,7 +46,10 @@ func (cmd recordCmd) Run(ctx context.Context, a *app) (err error) {
 		if err != nil {
 			return fmt.Errorf("%w; give a file of events, or - for standard input", err)
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a folder; give one file of events, or - for standard input", cmd.File)
+		}
 		input = file
 	}
 	c, err := a.connect()
@@ -67,14 +72,14 @@ func (cmd recordCmd) record(ctx context.Context, a *app, r *recorder, input io.R
 	bar := a.progress("Recording", "", a.json)
 	defer bar.Stop()
 	size, isFile := regularSize(input)
-	pipe := &pipeReader{ctx: ctx, source: input, onStall: func() error { return r.flushEarly(ctx) }}
+	pipe := &pipeReader{ctx: ctx, source: input, onStall: func() error { return cmp.Or(r.sendEarly(ctx), r.settle()) }}
 	counted := &countingReader{r: pipe, onRead: func(n int64) { bar.Set(n, size) }}
 	if isFile {
 		counted.r = input
 	}
-	r.beforeMore = sync.OnceFunc(func() {
-		fmt.Fprintf(bar.Above(a.notes), "If this run is killed, continue it with --resume %s\n", r.done)
-	})
+	notes := log.New(bar.Above(a.notes), "", 0)
+	r.beforeMore = sync.OnceFunc(func() { notes.Printf("If this run is killed, continue it with --resume %s", r.done) })
+	r.courier.onRetry = func(err error) { notes.Printf("Trying again for a while: %v", err) }
 	r.onReceipts = func(answer trilha.Receipts) error {
 		pipe.waited = 0
 		return receipts.add(answer)
@@ -110,7 +115,7 @@ func (cmd recordCmd) report(a *app, r *recorder, err error) error {
 	if errors.Is(err, errNoEvents) || errors.Is(err, errOtherInput) {
 		return err
 	}
-	lines := []string{cause(err, r.batch)}
+	lines := []string{cause(err, r.sent.events)}
 	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
 
 	// A resumed run knows nothing of the batch in which the earlier one ended.
@@ -124,8 +129,8 @@ func (cmd recordCmd) report(a *app, r *recorder, err error) error {
 	}
 	firstUnsent := r.done.count + 1
 	if r.courier.unsure {
-		last := r.batch[len(r.batch)-1]
-		say("Unknown:       %s: all or none of them. Resuming settles it.", span(r.batch[0], last, last.Number))
+		last := r.sent.events[len(r.sent.events)-1]
+		say("Unknown:       %s: all or none of them. Resuming settles it.", span(r.sent.events[0], last, last.Number))
 		firstUnsent = last.Number + 1
 	}
 	if resumed {
@@ -133,7 +138,7 @@ func (cmd recordCmd) report(a *app, r *recorder, err error) error {
 	} else {
 		say("Not recorded:  anything from event %d on.", firstUnsent)
 	}
-	say("To continue without duplicates, fix the cause, keep events 1 to %d as they are, and run:", firstUnsent-1)
+	say("To continue without duplicates, fix the cause, change nothing before event %d, and run:", firstUnsent)
 	if cmd.File == "-" {
 		say("  (the same input, from its start) | %s record - --resume %s", shellWords(a.program), r.done)
 	} else {

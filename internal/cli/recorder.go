@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"hash"
 	"io"
+	"sync"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/cli/eventfile"
@@ -19,7 +21,8 @@ var (
 )
 
 // A recorder sends an input's events in order, one batch at a time, so that
-// what is recorded is always a prefix of the input.
+// what is recorded is always a prefix of the input. It reads the next batch
+// while the server works on the last.
 type recorder struct {
 	courier courier
 	// beforeMore is called when a batch with made-up ids goes out ahead of the
@@ -29,11 +32,18 @@ type recorder struct {
 
 	done   resumePoint        // what is known to be recorded
 	last   eventfile.Position // of the last event in done
-	digest hash.Hash          // of done and the batch
+	digest hash.Hash          // of every event read
 
-	batch   []eventfile.Position
+	filling, sent batch
+	// outcome waits for the answer to sent. It is nil when none is due.
+	outcome func() (trilha.Receipts, error)
+}
+
+type batch struct {
+	events  []eventfile.Position
 	lines   []byte
 	madeIDs bool
+	digest  string // of the input up to its last event
 }
 
 func newRecorder(c *client, from resumePoint) *recorder {
@@ -48,17 +58,27 @@ func newRecorder(c *client, from resumePoint) *recorder {
 func (r *recorder) sum() string { return hex.EncodeToString(r.digest.Sum(nil))[:digestLen] }
 
 func (r *recorder) record(ctx context.Context, input *eventfile.Reader) error {
+	err := r.sendAll(ctx, input)
+	// A failure of the batch on its way comes earlier in the input.
+	if err := cmp.Or(r.settle(), err); err != nil {
+		return err
+	}
+	if r.done.count == 0 {
+		return errNoEvents
+	}
+	return nil
+}
+
+func (r *recorder) sendAll(ctx context.Context, input *eventfile.Reader) error {
 	if err := r.skipDone(ctx, input); err != nil {
 		return err
 	}
 	for {
 		event, err := next(ctx, input)
-		switch {
-		case errors.Is(err, io.EOF) && r.done.count == 0 && len(r.batch) == 0:
-			return errNoEvents
-		case errors.Is(err, io.EOF):
-			return r.flush(ctx)
-		case err != nil:
+		if errors.Is(err, io.EOF) {
+			return r.send(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		if err := r.add(ctx, event); err != nil {
@@ -98,40 +118,55 @@ func (r *recorder) add(ctx context.Context, event eventfile.Event) error {
 	if err != nil {
 		return err
 	}
-	if len(r.batch) == trilha.MaxRequestEvents || len(r.lines)+len("\n")+len(event.JSON) > trilha.MaxRequestBytes {
-		if err := r.flushEarly(ctx); err != nil {
+	b := &r.filling
+	if len(b.events) == trilha.MaxRequestEvents || len(b.lines)+len("\n")+len(event.JSON) > trilha.MaxRequestBytes {
+		if err := r.sendEarly(ctx); err != nil {
 			return err
 		}
+		// The next batch is likely to be as large as this one.
+		b.lines = make([]byte, 0, len(r.sent.lines)*9/8)
 	}
-	if len(r.batch) > 0 {
-		r.lines = append(r.lines, '\n')
+	if len(b.events) > 0 {
+		b.lines = append(b.lines, '\n')
 	}
-	r.lines = append(r.lines, event.JSON...)
-	r.batch = append(r.batch, event.Position)
-	r.madeIDs = r.madeIDs || madeID
+	b.lines = append(b.lines, event.JSON...)
+	b.events = append(b.events, event.Position)
+	b.madeIDs = b.madeIDs || madeID
 	r.digest.Write(asWritten)
 	return nil
 }
 
-// flushEarly sends the batch although the input has not ended.
-func (r *recorder) flushEarly(ctx context.Context) error {
-	if r.madeIDs {
+// sendEarly sends the batch although the input has not ended.
+func (r *recorder) sendEarly(ctx context.Context) error {
+	if r.filling.madeIDs {
 		r.beforeMore()
 	}
-	return r.flush(ctx)
+	return r.send(ctx)
 }
 
-func (r *recorder) flush(ctx context.Context) error {
-	if len(r.batch) == 0 {
-		return nil
-	}
-	answer, err := r.courier.deliver(ctx, r.lines, len(r.batch))
-	if err != nil {
+// send starts the batch on its way, once the one before it is recorded.
+func (r *recorder) send(ctx context.Context) error {
+	if err := r.settle(); err != nil || len(r.filling.events) == 0 {
 		return err
 	}
-	r.last = r.batch[len(r.batch)-1]
-	r.done.count, r.done.digest = r.last.Number, r.sum()
-	// The transport may still hold lines after a retry, so they are not reused.
-	r.batch, r.lines = r.batch[:0], nil
+	b := r.filling
+	b.digest = r.sum()
+	r.filling, r.sent = batch{}, b
+	r.outcome = sync.OnceValues(func() (trilha.Receipts, error) { return r.courier.deliver(ctx, b.lines, len(b.events)) })
+	go r.outcome() //nolint:errcheck // settle gets the same result.
+	return nil
+}
+
+// settle waits for the batch that is on its way, if one is.
+func (r *recorder) settle() error {
+	if r.outcome == nil {
+		return nil
+	}
+	answer, err := r.outcome()
+	if r.outcome = nil; err != nil {
+		return err
+	}
+	r.last = r.sent.events[len(r.sent.events)-1]
+	r.done.count, r.done.digest = r.last.Number, r.sent.digest
 	return r.onReceipts(answer)
 }

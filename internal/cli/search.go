@@ -137,6 +137,10 @@ func (a *app) printWindow(w trilha.Window) {
 		a.printf("; recorded %s", span(w.RecordedSince, w.RecordedUntil))
 	}
 	a.printf(" (dates read in time zone %s).\n", w.TimeZone)
+	isEmpty := func(since, until time.Time) bool { return !until.IsZero() && !since.Before(until) }
+	if isEmpty(w.Since, w.Until) || isEmpty(w.RecordedSince, w.RecordedUntil) {
+		a.printf("This window is empty: its end is not included, so give the day or month after the last one that you want.\n")
+	}
 }
 
 // clip keeps one long value from widening the whole table.

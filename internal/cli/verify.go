@@ -5,8 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -96,6 +100,9 @@ func (cmd verifyCmd) checkTrail(ctx context.Context, a *app, evidence api.Verify
 	bar := a.progress("Verifying", "records", false)
 	defer bar.Stop()
 	c, err := cmd.Folder.open(a)
+	if err != nil && cmd.Folder.Data != "" {
+		return judgeUnopened(err), nil
+	}
 	if err != nil {
 		return proof.Report{}, err
 	}
@@ -105,6 +112,22 @@ func (cmd verifyCmd) checkTrail(ctx context.Context, a *app, evidence api.Verify
 		err = c.errNotTrilha()
 	}
 	return report, err
+}
+
+// judgeUnopened gives a verdict on a folder that does not open, since damage
+// that bad is a finding too.
+func judgeUnopened(err error) proof.Report {
+	is := func(causes ...error) bool {
+		return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+	}
+	switch {
+	case is(trail.ErrCorrupt, trail.ErrAltered, vault.ErrDamaged, index.ErrDamaged):
+		return proof.Report{Verdict: proof.Altered, Detail: "The folder's stored data is corrupt or was changed, so that it does not open; keep it as evidence."}
+	case is(trail.ErrEmpty, vault.ErrMissing, vault.ErrAhead):
+		return proof.Report{Verdict: proof.Incomplete, Detail: err.Error()}
+	default:
+		return proof.Report{Verdict: proof.Unreadable, Detail: err.Error()}
+	}
 }
 
 func (cmd verifyCmd) print(a *app, report proof.Report) {
