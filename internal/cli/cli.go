@@ -96,7 +96,7 @@ func run(ctx context.Context, args, environ []string, stdin io.Reader, stdout, s
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintf(a.notes, "trilha: %v\n", err)
+		_, _ = fmt.Fprintf(a.notes, "trilha: %v\n", err) // There is nowhere else to say it.
 		return exitFailure
 	}
 	return 0

@@ -32,6 +32,7 @@ var timeFields = [][]string{{"occurred_at"}, {"reviewer", "at"}, {"grant", "vali
 
 // printEvent prints every field, in a last section if it belongs to no other.
 func (a *app) printEvent(event jsontree.Node, zone *time.Location) {
+	event.Items = slices.Clone(event.Items) // Printed fields are deleted from it.
 	for _, path := range timeFields {
 		if node := event.Get(path...); node != nil {
 			node.Text = formatTimeText(node.Text, zone)

@@ -37,7 +37,7 @@ func (a *app) printf(format string, args ...any) {
 			args[i] = terminal.Line(s)
 		}
 	}
-	fmt.Fprintf(a.text, format, args...)
+	_, _ = fmt.Fprintf(a.text, format, args...) // The checkedWriter has any failure.
 }
 
 // aside returns an app that prints for people on standard error.
@@ -75,7 +75,7 @@ func (a *app) printTable(header []string, rows [][]string) error {
 				cells = append(cells, terminal.Line(row[i]))
 			}
 		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) // Flush reports it.
 	}
 	return table.Flush()
 }

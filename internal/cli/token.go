@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -62,7 +61,7 @@ func (cmd tokenCreateCmd) Run(ctx context.Context, a *app) error {
 	printText := func(created api.NewToken) error {
 		a.printf("%s\n", created.Token)
 		if !created.ExpiresAt.IsZero() {
-			fmt.Fprintf(a.notes, "It expires at %s.\n", formatTime(created.ExpiresAt, cfg.TimeZone))
+			a.aside().printf("It expires at %s.\n", formatTime(created.ExpiresAt, cfg.TimeZone))
 		}
 		return nil
 	}

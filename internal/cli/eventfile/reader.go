@@ -35,7 +35,7 @@ type Error struct {
 	Reason string
 }
 
-func (e *Error) Error() string { return e.Position.String() + " " + e.Reason }
+func (e *Error) Error() string { return e.String() + " " + e.Reason }
 
 // A Reader yields the events of one input.
 type Reader struct {
