@@ -61,6 +61,8 @@ type response struct {
 const (
 	writeChunk   = 256 << 10
 	writeTimeout = time.Minute
+	// neverWaits is the size of an answer that fits in net/http's buffer.
+	neverWaits = 2048
 )
 
 var errCallerLeft = errors.New("the caller stopped reading")
@@ -74,7 +76,9 @@ func (r *response) Write(data []byte) (int, error) {
 		}
 	}
 	for chunk := range slices.Chunk(data, writeChunk) {
-		_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Or Write fails too.
+		if len(chunk) > neverWaits || r.fileName != "" {
+			_ = http.NewResponseController(r.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // Or Write fails too.
+		}
 		if _, err := r.w.Write(chunk); err != nil {
 			return 0, errCallerLeft
 		}

@@ -22,12 +22,15 @@ const AuthorityPrefix = "authority."
 
 // Parse reads one caller's event. It drops null fields and puts times in UTC.
 // An error is a refusal.
-func Parse(data []byte) (jsontree.Node, error) {
+func Parse(data []byte) (jsontree.Node, error) { return ParseWith(new(jsontree.Parser), data) }
+
+// ParseWith is Parse, for a tree that lasts until parser's next use.
+func ParseWith(parser *jsontree.Parser, data []byte) (jsontree.Node, error) {
 	if len(data) > trilha.MaxEventBytes {
 		return jsontree.Node{}, refusal.New(refusal.TooLarge,
 			"the event is larger than 4 MiB; keep the large part elsewhere and name it in input_ref")
 	}
-	event, err := jsontree.Parse(data)
+	event, err := parser.Parse(data)
 	if err != nil {
 		return jsontree.Node{}, explainSyntax(err)
 	}

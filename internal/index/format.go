@@ -1,10 +1,10 @@
 package index
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json/v2"
 	"iter"
-	"maps"
 	"slices"
 )
 
@@ -60,12 +60,19 @@ func (s *segment) pairs() iter.Seq2[[]byte, []byte] {
 				}
 			}
 		}
-		terms := slices.AppendSeq(make([]Term, 0, len(s.newest)), maps.Keys(s.newest))
-		slices.Sort(terms)
+		type list struct {
+			term   Term
+			newest int32
+		}
+		lists := make([]list, 0, len(s.newest))
+		for term, newest := range s.newest {
+			lists = append(lists, list{term, newest})
+		}
+		slices.SortFunc(lists, func(a, b list) int { return cmp.Compare(a.term, b.term) })
 		var offsets []uint16
-		for _, term := range terms {
-			offsets = s.chain(offsets, s.newest[term])
-			key, value = appendTermKey(key[:0], term, s.number), appendOffsets(value[:0], offsets)
+		for _, l := range lists {
+			offsets = s.chain(offsets, l.newest)
+			key, value = appendTermKey(key[:0], l.term, s.number), appendOffsets(value[:0], offsets)
 			if !yield(key, value) {
 				return
 			}

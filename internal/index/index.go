@@ -147,7 +147,12 @@ func (x *Index) Add(docs ...Doc) (backlog int) {
 
 func (x *Index) startSegment() {
 	last := x.growing()
-	x.recent = append(x.recent, newSegment(last.number+1, last.end()))
+	next := newSegment(last.number+1, last.end())
+	if last.count >= x.segmentSize {
+		// A busy trail's next segment will be like its last, and need not grow by steps.
+		next.newest, next.postings = make(map[Term]int32, len(last.newest)), make([]posting, 0, len(last.postings)*9/8)
+	}
+	x.recent = append(x.recent, next)
 }
 
 // Settle ends the growing segment early, unless it is too small to be worth

@@ -6,6 +6,7 @@ package jsontree
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json/jsontext"
 	"slices"
 	"strconv"
@@ -163,6 +164,18 @@ func (n *Node) appendItems(dst []byte) []byte {
 
 func appendQuoted(dst []byte, text string) []byte {
 	dst, _ = jsontext.AppendQuote(dst, text) // It fails only on invalid UTF-8, which it replaces.
+	return dst
+}
+
+// AppendShape appends bytes that are the same only for equal values, as canonical
+// JSON is. They cost less, and are only for hashing.
+func (n *Node) AppendShape(dst []byte) []byte {
+	dst = append(binary.AppendUvarint(append(dst, byte(n.Kind)), uint64(len(n.Key))), n.Key...)
+	dst = append(binary.AppendUvarint(dst, uint64(len(n.Text))), n.Text...)
+	dst = binary.AppendUvarint(dst, uint64(len(n.Items)))
+	for i := range n.Items {
+		dst = n.Items[i].AppendShape(dst)
+	}
 	return dst
 }
 

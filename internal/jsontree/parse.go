@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -35,25 +35,32 @@ type ParseError struct {
 func (e *ParseError) Error() string { return fmt.Sprintf("%v (near byte %d)", e.Cause, e.Offset) }
 func (e *ParseError) Unwrap() error { return e.Cause }
 
-type parser struct {
+// A Parser builds each tree in the memory of the one before, which is much
+// faster than new memory. The zero value is ready.
+type Parser struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 	// source is a copy of the input, which unescaped strings point into.
 	source string
-	// open holds the items of the containers that are not yet closed.
-	open []Node
+	// open holds the items of the containers that are not yet closed, and
+	// closed those of the others.
+	open, closed []Node
 }
 
-// maxPooledNodes keeps one huge value from pinning its scratch space.
-const maxPooledNodes = 4096
-
-var parsers = sync.Pool{New: func() any { return new(parser) }}
+// These keep one huge value from pinning its memory.
+const (
+	maxKeptNodes = 4096
+	maxKeptBytes = 64 << 10
+)
 
 // Parse reads exactly one JSON value. The tree does not refer to data. An
 // error is a *ParseError.
-func Parse(data []byte) (Node, error) {
-	p := parsers.Get().(*parser)
-	p.input, p.source = *bytes.NewBuffer(data), string(data)
+func Parse(data []byte) (Node, error) { return new(Parser).Parse(data) }
+
+// Parse is the package's, but the tree's nodes are valid only until the next
+// call. Its strings stay valid.
+func (p *Parser) Parse(data []byte) (Node, error) {
+	p.input, p.source, p.open, p.closed = *bytes.NewBuffer(data), string(data), p.open[:0], p.closed[:0]
 	// Sorting finds duplicate keys for less than the decoder's own check.
 	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true))
 
@@ -64,17 +71,27 @@ func Parse(data []byte) (Node, error) {
 		}
 	}
 	if err != nil {
-		return Node{}, p.explain(err)
+		root, err = Node{}, p.explain(err)
 	}
-	if cap(p.open) <= maxPooledNodes {
-		p.input, p.source = bytes.Buffer{}, ""
-		p.decoder.Reset(&p.input)
-		parsers.Put(p)
+	if len(data) > maxKeptBytes || cap(p.open) > maxKeptNodes {
+		*p = Parser{}
 	}
-	return root, nil
+	return root, err
 }
 
-func (p *parser) value(depth int) (Node, error) {
+// keep moves a container's items out of p.open.
+func (p *Parser) keep(items []Node, isRoot bool) []Node {
+	if len(p.closed)+len(items) > cap(p.closed) {
+		p.closed = make([]Node, 0, max(len(items), min(2*cap(p.closed)+32, maxKeptNodes)))
+	}
+	start := len(p.closed)
+	if p.closed = append(p.closed, items...); isRoot {
+		return p.closed[start:] // Nothing follows it, so Set may use what is left.
+	}
+	return slices.Clip(p.closed[start:])
+}
+
+func (p *Parser) value(depth int) (Node, error) {
 	switch p.decoder.PeekKind() {
 	case '{':
 		return p.container(Object, '}', depth+1)
@@ -95,7 +112,7 @@ func (p *parser) value(depth int) (Node, error) {
 	}
 }
 
-func (p *parser) container(kind Kind, closing jsontext.Kind, depth int) (Node, error) {
+func (p *Parser) container(kind Kind, closing jsontext.Kind, depth int) (Node, error) {
 	if depth > MaxDepth {
 		return Node{}, ErrTooDeep
 	}
@@ -122,8 +139,7 @@ func (p *parser) container(kind Kind, closing jsontext.Kind, depth int) (Node, e
 		return Node{}, err
 	}
 
-	node := Node{Kind: kind, Items: append([]Node(nil), p.open[first:]...)}
-	clear(p.open[first:])
+	node := Node{Kind: kind, Items: p.keep(p.open[first:], depth == 1)}
 	p.open = p.open[:first]
 	if kind == Object {
 		node.SortMembers()
@@ -136,7 +152,7 @@ func (p *parser) container(kind Kind, closing jsontext.Kind, depth int) (Node, e
 	return node, nil
 }
 
-func (p *parser) literal() (string, error) {
+func (p *Parser) literal() (string, error) {
 	raw, err := p.decoder.ReadValue()
 	if err != nil {
 		return "", err
@@ -145,7 +161,7 @@ func (p *parser) literal() (string, error) {
 	return p.source[end-len(raw) : end], nil
 }
 
-func (p *parser) unquoted() (string, error) {
+func (p *Parser) unquoted() (string, error) {
 	quoted, err := p.literal()
 	if err != nil {
 		return "", err
@@ -158,7 +174,7 @@ func (p *parser) unquoted() (string, error) {
 }
 
 // explain replaces the decoder's message, which quotes the input.
-func (p *parser) explain(err error) *ParseError {
+func (p *Parser) explain(err error) *ParseError {
 	if ours, ok := errors.AsType[*ParseError](err); ok {
 		return ours
 	}

@@ -23,8 +23,8 @@ type pager struct {
 	lastTaken             index.Hit
 }
 
-// Page gives take the next records that match, at most limit. The bytes of a
-// record's Entry are valid only during the call.
+// Page gives take the next records that match, at most limit. A record is
+// valid only during the call.
 func (q *Query) Page(ctx context.Context, limit int, take func(*trail.Stored)) error {
 	p := &pager{limit: limit}
 	// One more than fits, to learn whether there is a next page.

@@ -49,7 +49,9 @@ func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Leas
 		largeEvents <- struct{}{}
 		defer func() { <-largeEvents }()
 	}
-	tree, err := event.Parse(data)
+	parser := parsers.Get().(*jsontree.Parser)
+	defer parsers.Put(parser)
+	tree, err := event.ParseWith(parser, data)
 	if err != nil {
 		return draft{}, err
 	}
@@ -87,7 +89,7 @@ func startDraft(tree *jsontree.Node) draft {
 		d.id, d.mayBeResend = uuid.NewV7().String(), false
 		tree.Set("event_id", jsontree.NewString(d.id))
 	}
-	d.fingerprint = useCanonical(tree, vault.NewFingerprint)
+	d.fingerprint = fingerprint(tree)
 	return d
 }
 
@@ -103,19 +105,26 @@ func (d *draft) finish(tree *jsontree.Node, recordedBy string, mentions []string
 	tree.Set("nonce", jsontree.NewString(hex.EncodeToString(random(16))))
 	tree.Set("recorded_by", jsontree.NewString(recordedBy))
 
-	if d.record = useCanonical(tree, bytes.Clone); len(d.record) > maxRecordBytes {
+	if d.record = useBytes(tree.AppendCanonical, bytes.Clone); len(d.record) > maxRecordBytes {
 		return refusal.New(refusal.TooLarge, "the event would take more than %d MiB once masked; move the bulk of its personal data to input or personal", maxRecordBytes>>20)
 	}
 	d.hash, d.summary = proof.RecordHash(d.record), record.Summarise(tree)
 	return nil
 }
 
-var scratch = sync.Pool{New: func() any { return new([]byte) }}
+func fingerprint(event *jsontree.Node) vault.Fingerprint {
+	return useBytes(event.AppendShape, vault.NewFingerprint)
+}
 
-// useCanonical lends use the canonical JSON of tree.
-func useCanonical[T any](tree *jsontree.Node, use func([]byte) T) T {
+var (
+	parsers = sync.Pool{New: func() any { return new(jsontree.Parser) }}
+	scratch = sync.Pool{New: func() any { return new([]byte) }}
+)
+
+// useBytes lends use what appendTo appends.
+func useBytes[T any](appendTo func([]byte) []byte, use func([]byte) T) T {
 	buffer := scratch.Get().(*[]byte)
 	defer scratch.Put(buffer)
-	*buffer = tree.AppendCanonical((*buffer)[:0])
+	*buffer = appendTo((*buffer)[:0])
 	return use(*buffer)
 }

@@ -44,11 +44,13 @@ func (r *Stored) wasMasked() bool {
 }
 
 // parse refuses a record that is not the one that its seal names.
-func parse(e Entry) (*Stored, error) {
+func parse(e Entry) (*Stored, error) { return parseWith(new(jsontree.Parser), e) }
+
+func parseWith(parser *jsontree.Parser, e Entry) (*Stored, error) {
 	r := &Stored{Entry: e}
 	var err error
 	if r.Seal, err = proof.ParseSeal(e.Seal); err == nil && r.Seal.Index == e.Index && r.Seal.RecordHash == proof.RecordHash(e.Record) {
-		if r.Tree, err = jsontree.Parse(e.Record); err == nil {
+		if r.Tree, err = parser.Parse(e.Record); err == nil {
 			return r, nil
 		}
 	}
@@ -56,16 +58,18 @@ func parse(e Entry) (*Stored, error) {
 }
 
 // Records yields the records at indexes, in that order, but for those that are
-// removed. The bytes of each one's Entry are valid only until the next.
+// removed. Each is valid only until the next, but for the strings in its Tree.
 func (t *Trail) Records(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[*Stored, error] {
 	return func(yield func(*Stored, error) bool) {
+		parser := parsers.Get().(*jsontree.Parser)
+		defer parsers.Put(parser)
 		for e, err := range t.log.Read(ctx, indexes) {
 			if e.isRemoved() {
 				continue
 			}
 			var r *Stored
 			if err == nil {
-				r, err = parse(e)
+				r, err = parseWith(parser, e)
 			}
 			if !yield(r, err) || err != nil {
 				return
@@ -100,8 +104,7 @@ func (t *Trail) Find(ctx context.Context, eventID string) (*Stored, error) {
 			return nil, err
 		}
 		if r.ID() == eventID {
-			r.Entry.Seal, r.Entry.Record = slices.Clone(r.Entry.Seal), slices.Clone(r.Entry.Record)
-			return r, nil
+			return parse(Entry{Index: r.Entry.Index, Seal: slices.Clone(r.Entry.Seal), Record: slices.Clone(r.Entry.Record)})
 		}
 	}
 	return nil, nil

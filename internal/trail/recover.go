@@ -149,7 +149,9 @@ func describe(e Entry) index.Doc {
 	if e.isRemoved() {
 		return e.Trace.Doc(seal.RecordedAt)
 	}
-	tree, _ := jsontree.Parse(e.Record)
+	parser := parsers.Get().(*jsontree.Parser)
+	defer parsers.Put(parser)
+	tree, _ := parser.Parse(e.Record)
 	return record.Summarise(&tree).Doc(seal.RecordedAt)
 }
 

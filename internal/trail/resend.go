@@ -95,7 +95,7 @@ func (t *Trail) fingerprintOf(ctx context.Context, r *Stored) (*vault.Fingerprin
 	for _, field := range event.ServerFields {
 		r.Tree.Delete(field)
 	}
-	return new(useCanonical(&r.Tree, vault.NewFingerprint)), nil
+	return new(fingerprint(&r.Tree)), nil
 }
 
 // checkConflicts refuses drafts if one has the id of a different event.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
@@ -19,6 +20,7 @@ type inspection struct {
 	*Trail
 	faults proof.Report
 	tree   proof.Tree
+	parser jsontree.Parser
 	index  *index.Audit
 
 	beingRemoved []record.Ranges
@@ -98,7 +100,7 @@ func (in *inspection) entries(ctx context.Context, head Head) iter.Seq2[proof.En
 }
 
 func (in *inspection) inspect(ctx context.Context, e Entry) error {
-	r, err := parse(e)
+	r, err := parseWith(&in.parser, e)
 	if err != nil && !e.isRemoved() || in.tree.Size() != e.Index {
 		return nil // The verifier reports it, and what follows cannot be compared.
 	}

@@ -43,7 +43,7 @@ func (i Item) IsErased() bool { return i.ErasedBy != 0 }
 // confirm a guess at the event, so it is only ever stored encrypted.
 type Fingerprint [16]byte
 
-// NewFingerprint takes the canonical JSON of an event as it was sent.
+// NewFingerprint takes the content of an event as it was sent.
 func NewFingerprint(event []byte) Fingerprint {
 	sum := sha256.Sum256(event)
 	return Fingerprint(sum[:])

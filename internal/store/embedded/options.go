@@ -27,6 +27,7 @@ func recordsOptions() *pebble.Options {
 	opts.Levels[0].BlockSize = 32 << 10
 	opts.Levels[0].IndexBlockSize = 32 << 10
 	opts.TargetFileSizes[0] = 16 << 20
+	opts.L0CompactionFileThreshold = 1 // Only a table on its own is moved.
 	// Heads are overwritten at every commit. In a table with records, they
 	// would make each table overlap the last, and all would be rewritten.
 	heads := pebble.KeyRange{Start: []byte{0}, End: []byte{entrySpace}}
@@ -38,6 +39,11 @@ func recordsOptions() *pebble.Options {
 func vaultOptions() *pebble.Options {
 	opts := baseOptions(block.NoCompression)
 	opts.MemTableSize = 4 << 20
+	opts.L0CompactionThreshold = 8
+	// An erasure rewrites the tables that it touches, so they are kept small.
+	for level := range opts.TargetFileSizes {
+		opts.TargetFileSizes[level] = 1 << 20
+	}
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	return opts
 }
@@ -47,6 +53,9 @@ func vaultOptions() *pebble.Options {
 func indexOptions() *pebble.Options {
 	opts := baseOptions(block.NoCompression)
 	opts.MemTableSize = 256 << 10
+	opts.L0CompactionThreshold = 8
+	// Pebble would take a term's later segments for old versions, and store them apart.
+	opts.Experimental.EnableValueBlocks = func() bool { return false }
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	comparer := *pebble.DefaultComparer
 	comparer.Name = "trilha.index.1"
