@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -38,6 +39,8 @@ func (t *Trail) start() {
 func (t *Trail) sequence() {
 	defer close(t.flushes)
 	for first := range t.queue {
+		// Requests that only lack a processor get to join. With none, this does not wait.
+		runtime.Gosched()
 		group := []*request{first}
 		for size := first.bytes; size < maxGroupBytes && !group[len(group)-1].endsCommit && len(t.queue) > 0; {
 			r := <-t.queue
