@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -182,17 +184,37 @@ func call[T any](ctx context.Context, c *client, r request) (T, error) {
 	return decode[T](ctx, c, r)
 }
 
-// ask is a whole command of one call: it prints the answer as JSON, or with printText.
-func ask[T any](ctx context.Context, a *app, r request, printText func(T) error) error {
+// fetch connects for one call, which it makes with send.
+func fetch[T any](ctx context.Context, a *app, send func(context.Context, *client, request) (T, error), r request) (answer T, err error) {
 	c, err := a.connect()
 	if err != nil {
-		return err
+		return answer, err
 	}
 	defer c.Close()
-	answer, err := call[T](ctx, c, r)
+	return send(ctx, c, r)
+}
+
+// awaitChange is decode for a change whose work grows with the trail, and which is safe to repeat.
+func awaitChange[T any](ctx context.Context, c *client, r request) (T, error) {
+	var isSent atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { isSent.Store(true) }})
+	answer, err := decode[T](traced, c, r)
+	if refused, ok := errors.AsType[*refusal](err); err == nil || !isSent.Load() || ok && refused.Status < http.StatusInternalServerError {
+		return answer, err
+	}
+	return answer, fmt.Errorf("%w\nThe server may have done some or all of it. Running the same command again is safe, and finishes it", err)
+}
+
+// ask is a whole command of one call: it prints the answer as JSON, or with printText.
+func ask[T any](ctx context.Context, a *app, r request, printText func(T) error) error {
+	answer, err := fetch(ctx, a, call[T], r)
 	if err != nil {
 		return err
 	}
+	return printAnswer(a, answer, printText)
+}
+
+func printAnswer[T any](a *app, answer T, printText func(T) error) error {
 	if a.json {
 		return a.printJSON(answer)
 	}

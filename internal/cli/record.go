@@ -40,18 +40,11 @@ func (cmd recordCmd) Run(ctx context.Context, a *app) (err error) {
 			return err
 		}
 	}
-	input := a.stdin
-	if cmd.File != "-" {
-		file, err := os.Open(cmd.File)
-		if err != nil {
-			return fmt.Errorf("%w; give a file of events, or - for standard input", err)
-		}
-		defer func() { _ = file.Close() }()
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			return fmt.Errorf("%s is a folder; give one file of events, or - for standard input", cmd.File)
-		}
-		input = file
+	input, closeInput, err := a.open(cmd.File, "events")
+	if err != nil {
+		return err
 	}
+	defer closeInput()
 	c, err := a.connect()
 	if err != nil {
 		return err

@@ -76,8 +76,11 @@ func (cmd revealCmd) Run(ctx context.Context, a *app) error {
 		}
 		a.printEvent(event, cfg.TimeZone)
 		a.printf("\nRevealed: %s. Your name and reason are now in the trail.\n", count(len(revealed.Originals), "value"))
+		if len(revealed.Erased) > 0 {
+			a.printf("\nErased: %s. The originals are gone for good, so these stay masked above:\n", count(len(revealed.Erased), "value"))
+		}
 		for _, pointer := range revealed.Erased {
-			a.printf("Erased, so still masked: %s\n", pointer)
+			a.printf("  %s\n", pointer)
 		}
 		return nil
 	})

@@ -94,7 +94,7 @@ func (s *staging) explain(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrExist):
-		return fmt.Errorf("%s already exists, and an export never replaces anything; move it, or choose another name", s.path)
+		return fmt.Errorf("%s already exists, and is never replaced; move it, or choose another name", s.path)
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot write %s: the folder %s does not exist; create it first", s.path, filepath.Dir(s.path))
 	}
