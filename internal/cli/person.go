@@ -25,7 +25,7 @@ Examples:
 
 // printMatches names identifiers by their place in the command, so that its
 // output can be filed without keeping what was erased.
-func (a *app) printMatches(matches []person.Match) {
+func (a *app) printMatches(ids []string, matches []person.Match) {
 	for _, match := range matches {
 		a.printf("  Identifier %d (%s) ", match.Identifier, match.Kind)
 		if match.Events == 0 {
@@ -37,16 +37,21 @@ func (a *app) printMatches(matches []person.Match) {
 			roles = append(roles, fmt.Sprintf("%s in %d", role, match.Roles[role]))
 		}
 		a.printf("matched %s: %s.\n", count(match.Events, "event"), strings.Join(roles, ", "))
-		if len(match.Actors) == 0 {
+		isUnnamed := func(actor string) bool { return !slices.Contains(ids, actor) }
+		if !slices.ContainsFunc(match.Actors, isUnnamed) {
 			continue
 		}
 		a.printf("    Warning: this may be a part, and not the whole. It is only mentioned, in the events of:\n")
 		for _, actor := range match.Actors {
-			a.printf("      %s\n", actor)
+			if isUnnamed(actor) {
+				a.printf("      %s\n", actor)
+			} else {
+				a.printf("      %s (already named)\n", actor)
+			}
 		}
 		if match.MoreActors {
 			a.printf("      (and more)\n")
 		}
-		a.printf("    If one of these is the same person, name that id too, or their other events are left out.\n")
+		a.printf("    If one of these is the same person, name that id too; otherwise their other events are left out.\n")
 	}
 }

@@ -40,7 +40,9 @@ func (cmd personEraseCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := printAnswer(a, erasure, a.printErasure); err != nil {
+	if !a.json {
+		cmd.print(a, erasure)
+	} else if err := a.printJSON(erasure); err != nil {
 		return err
 	}
 	if erasure.Confirmed && len(erasure.Deferred) > 0 {
@@ -49,13 +51,13 @@ func (cmd personEraseCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func (a *app) printErasure(e retention.Erasure) error {
+func (cmd personEraseCmd) print(a *app, e retention.Erasure) {
 	erased, deferred, left := "Erased", "Deferred", "Not erased"
 	if !e.Confirmed {
 		erased, deferred, left = "Would erase", "Would be deferred", "Would not be erased"
 	}
 	a.printf("Matches\n")
-	a.printMatches(e.Matches)
+	a.printMatches(cmd.IDs, e.Matches)
 	a.printf("\n%s: %s in %s, and %s.\n", erased, count(e.Items, "value"), count(e.Events, "event"), count(e.Pseudonyms, "pseudonym"))
 	if len(e.Deferred) > 0 {
 		a.printf("\n%s\n", deferred)
@@ -80,5 +82,4 @@ func (a *app) printErasure(e retention.Erasure) error {
 	default:
 		a.printf("\nRecorded as %s. Backups, and data that was revealed earlier, are beyond its reach.\n", e.ID)
 	}
-	return nil
 }

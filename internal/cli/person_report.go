@@ -67,10 +67,10 @@ func (cmd personReportCmd) Run(ctx context.Context, a *app) (err error) {
 	case a.json:
 		return a.printJSON(made)
 	case target == nil && req.Language != "":
-		a.aside().printOfficersPart(made)
+		a.aside().printOfficersPart(cmd.IDs, made)
 		return writePage(a.data)
 	}
-	a.printOfficersPart(made)
+	a.printOfficersPart(cmd.IDs, made)
 	if err := a.printReport(made.Report, cfg.TimeZone); err != nil {
 		return err
 	}
@@ -82,9 +82,9 @@ func (cmd personReportCmd) Run(ctx context.Context, a *app) (err error) {
 	return nil
 }
 
-func (a *app) printOfficersPart(made access.PersonReport) {
+func (a *app) printOfficersPart(ids []string, made access.PersonReport) {
 	a.printf("For you alone; do not send this part\n")
-	a.printMatches(made.Matches)
+	a.printMatches(ids, made.Matches)
 }
 
 func (a *app) printReport(r report.Report, zone *time.Location) error {

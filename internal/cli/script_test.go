@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 			return os.WriteFile(filepath.Join(env.WorkDir, "pix.json"), pix, 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "await": await, "capture": capture, "replace": replace, "logins": logins, "windows": windows,
+			"exits": exits, "await": await, "capture": capture, "replace": replace, "logins": logins, "windows": windows, "outlive": outlive,
 		},
 	})
 }
@@ -59,6 +59,13 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("the server did not start")
+}
+
+// outlive DURATION waits until records with a life that long are due.
+func outlive(ts *testscript.TestScript, _ bool, args []string) {
+	life, err := time.ParseDuration(args[0])
+	ts.Check(err)
+	time.Sleep(life)
 }
 
 // capture VAR FILE PATTERN sets a variable to the pattern's first group.

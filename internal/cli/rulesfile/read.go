@@ -71,7 +71,7 @@ func Read(r io.Reader) (*File, error) {
 	}
 	var documents []yaml.Node
 	if err := yaml.Load(text, &documents, yaml.WithAllDocuments()); err != nil {
-		return nil, fmt.Errorf("not valid YAML or JSON (%w); save it as UTF-8, indent with spaces, and %s", err, quoteAdvice)
+		return nil, explain(err)
 	}
 	documents = slices.DeleteFunc(documents, func(document yaml.Node) bool { return isNull(document.Content[0]) })
 	if len(documents) == 0 {
@@ -88,6 +88,17 @@ func Read(r io.Reader) (*File, error) {
 		return nil, errEmpty
 	}
 	return f, nil
+}
+
+func explain(err error) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	switch {
+	case !ok:
+		return fmt.Errorf("not valid YAML or JSON: %w", err)
+	case syntax.Stage == yaml.ReaderStage:
+		return fmt.Errorf("not text (%s); save it as plain text in UTF-8", syntax.Message)
+	}
+	return fmt.Errorf("line %d: not valid YAML or JSON (%s); indent with plain spaces, and %s", syntax.Mark.Line, syntax.Message, quoteAdvice)
 }
 
 func (f *File) readMapping(pointer string, mapping *yaml.Node, fields []field) error {
