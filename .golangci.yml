@@ -9,5 +9,12 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (net.Conn).Close
+        - (*github.com/jackc/pgx/v5.Conn).Close
+  exclusions:
+    rules:
+      # The benchmark's own printing and tidying up.
+      - path: ^bench/
+        linters: [errcheck]
+        text: "`(fmt\\.Fprint|os\\.RemoveAll|log\\.Close)"
 formatters:
   enable: [gofmt]

@@ -2,6 +2,7 @@ package trilha
 
 import (
 	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"time"
 )
 
@@ -31,8 +32,21 @@ type Entry struct {
 // A Page is one part of a search's answer.
 type Page struct {
 	Events     []Entry `json:"events"`
-	NextCursor string  `json:"next_cursor,omitzero" doc:"Present when there may be more, even on a short or empty page."`
+	NextCursor string  `json:"next_cursor" nullable:"true" doc:"Null at the end. Otherwise there may be more, even after a short or empty page."`
 	Window     Window  `json:"window"`
+}
+
+// MarshalJSONTo writes an empty NextCursor as null.
+func (p Page) MarshalJSONTo(enc *jsontext.Encoder) error {
+	var cursor *string
+	if p.NextCursor != "" {
+		cursor = &p.NextCursor
+	}
+	return json.MarshalEncode(enc, struct {
+		Events     []Entry `json:"events"`
+		NextCursor *string `json:"next_cursor"`
+		Window     Window  `json:"window"`
+	}{p.Events, cursor, p.Window})
 }
 
 // A Window states the instants that a search's time filters were read as.

@@ -91,7 +91,7 @@ func (b *benchmark) alternate(ctx context.Context, r row, progress io.Writer) (m
 	results := map[string][]result{}
 	for run := 1; run <= b.runs; run++ {
 		for _, c := range b.contenders {
-			if r.needsStorage && !c.stores {
+			if r.needsStorage && !c.stores || r.onlyTrilha && c.name != "trilha" {
 				continue
 			}
 			res, err := b.runOnce(ctx, r, c)

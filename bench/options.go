@@ -28,7 +28,7 @@ func parseOptions(args []string) (options, error) {
 	listFlag(flags, "rows", &o.rows, func(r row) string { return r.name })
 	listFlag(flags, "contenders", &o.contenders, func(c contender) string { return c.name })
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contender in each row")
-	flags.IntVar(&o.events, "events", 300_000, "events to generate: disk and search store them all, and other rows end early if they run out")
+	flags.IntVar(&o.events, "events", 300_000, "events to generate: the rows that time appends end early if they run out, and the others store them all")
 	flags.DurationVar(&o.duration, "duration", 10*time.Second, "length of a timed run")
 	flags.BoolFunc("tiny", "only show that it works: the same as -runs 1 -events 2000 -duration 200ms", func(string) error {
 		o.runs, o.events, o.duration = 1, 2000, 200*time.Millisecond

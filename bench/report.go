@@ -14,7 +14,7 @@ const (
 |---|---|--:|--:|--:|--:|--:|--:|--:|
 `
 	tableFoot = `
-CPU time is for each event appended, or for each search. The server's CPU time and memory include all of PostgreSQL's processes.
+CPU time is for each event appended, or for each other request. The server's CPU time and memory include all of PostgreSQL's processes.
 `
 )
 

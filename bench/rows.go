@@ -19,6 +19,7 @@ const (
 type row struct {
 	name, title, unit string
 	needsStorage      bool
+	onlyTrilha        bool
 	measure           func(context.Context, *benchmark, contender, *server) (result, error)
 }
 
@@ -28,6 +29,11 @@ var rows = []row{
 	{name: "batch", title: "batches of 500, 4 clients", unit: "events/s", measure: appendRate(batchClients, batchEvents)},
 	{name: "disk", title: "disk per event", unit: "B", needsStorage: true, measure: diskPerEvent},
 	{name: "search", title: "a customer's last 100 events, 1 client", unit: "µs", needsStorage: true, measure: searchTime},
+	{name: "report", title: "report on a customer with 20 events", unit: "µs", onlyTrilha: true, measure: personTime("/v1/person/report", `{"ids":[%q]}`)},
+	{
+		name: "erase", title: "erase a customer with 20 events", unit: "µs", onlyTrilha: true,
+		measure: personTime("/v1/person/erase", `{"ids":[%q],"reason":"benchmark","confirm":true,"no_legal_duty":true}`),
+	},
 }
 
 // A result is one run of one row.

@@ -6,6 +6,9 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"crypto/hkdf"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +26,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/sstable/colblk"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/wal"
+	"golang.org/x/crypto/chacha20"
 
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
@@ -34,7 +39,23 @@ import (
 // What it cannot decode fails the test.
 func scan(t *testing.T, root string, texts ...string) []string {
 	t.Helper()
-	s := scanner{places: map[string]bool{}}
+	return scanner{}.run(t, root, texts)
+}
+
+// scanWithKey is scan by somebody who has a vault key, as its file spells it. It
+// decrypts whatever could be sealed at any offset of any file: "000004.sst (decrypted)".
+func scanWithKey(t *testing.T, root, vaultKey string, texts ...string) []string {
+	t.Helper()
+	secret, err := hex.DecodeString(strings.TrimSpace(vaultKey))
+	st.Check(t, err)
+	material, err := hkdf.Key(sha256.New, secret, nil, "trilha vault 1", 65)
+	st.Check(t, err)
+	return scanner{key: material[:32], keyNumber: material[64]}.run(t, root, texts)
+}
+
+func (s scanner) run(t *testing.T, root string, texts []string) []string {
+	t.Helper()
+	s.places = map[string]bool{}
 	for _, text := range texts {
 		s.wanted = append(s.wanted, fold([]byte(text)))
 	}
@@ -62,9 +83,27 @@ func fold(data []byte) []byte {
 type scanner struct {
 	wanted [][]byte
 	places map[string]bool
+	// keyNumber is the first byte of whatever key has sealed.
+	key       []byte
+	keyNumber byte
 }
 
+// look decrypts without authenticating, so it needs neither the end of a value nor its owner.
 func (s scanner) look(place string, data []byte) {
+	s.match(place, data)
+	const header, longest = 1 + chacha20.NonceSizeX, 1024
+	for at := 0; s.key != nil && at+header < len(data); at++ {
+		if nonce := data[at+1 : at+header]; data[at] == s.keyNumber && bytes.Count(nonce, []byte{0}) < len(nonce)/2 {
+			stream, _ := chacha20.NewUnauthenticatedCipher(s.key, nonce) // Both have the right size.
+			stream.SetCounter(1)
+			plain := slices.Clone(data[at+header : min(at+header+longest, len(data))])
+			stream.XORKeyStream(plain, plain)
+			s.match(place+" (decrypted)", plain)
+		}
+	}
+}
+
+func (s scanner) match(place string, data []byte) {
 	folded := fold(data)
 	if slices.ContainsFunc(s.wanted, func(text []byte) bool { return bytes.Contains(folded, text) }) {
 		s.places[place] = true

@@ -42,7 +42,11 @@ func (s *Session) Search(ctx context.Context, params url.Values) (trilha.Page, e
 }
 
 func (s *Session) newQuery(ctx context.Context, v view, params url.Values) (*search.Query, error) {
-	return search.New(ctx, s.gate.Trail, search.Scope{Sees: s.sees, LiteralsOnly: v == allowedFields, Zone: s.gate.settings.Zone}, params)
+	scope := search.Scope{Sees: s.sees, LiteralsOnly: v == allowedFields, Zone: s.gate.settings.Zone}
+	if v == wholeRecords && !s.token.holds(ReadAll) {
+		scope.PersonIn = namingFilter(params)
+	}
+	return search.New(ctx, s.gate.Trail, scope, params)
 }
 
 // Show returns one event.

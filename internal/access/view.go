@@ -48,7 +48,7 @@ func (s *Session) viewFor(ctx context.Context, params url.Values) (view, error) 
 	switch {
 	case err != nil:
 		return 0, err
-	case s.token.holds(ReadAll), s.token.has(Support) && namesOne(params):
+	case s.token.holds(ReadAll), s.token.has(Support) && namingFilter(params) != "":
 		return wholeRecords, nil
 	case !s.token.has(Engineer):
 		return 0, s.deny(ctx, forbidden("support reads one person or subject at a time; give one person, subject, actor or on_behalf_of"))
@@ -76,12 +76,14 @@ func mayNotFilterBy(name string) *refusal.Error {
 	return forbidden("an engineer may not filter by %s; only by ids, times, versions, status and cost", event.Printable(name))
 }
 
-// namesOne reports whether every result must concern one person or subject.
-func namesOne(params url.Values) bool {
-	if len(params["person"]) > 1 {
-		return false
+// namingFilter returns the filter by which every result concerns one person or subject, or "".
+func namingFilter(params url.Values) string {
+	for _, name := range []string{"subject", "on_behalf_of", "person", "actor"} {
+		if params.Has(name) && (name != "on_behalf_of" || params.Get(name) != "*") && len(params["person"]) <= 1 {
+			return name
+		}
 	}
-	return params.Has("person") || params.Has("subject") || params.Has("actor") || params.Has("on_behalf_of") && params.Get("on_behalf_of") != "*"
+	return ""
 }
 
 // entry returns what the reader gets of r, in memory of its own.

@@ -171,3 +171,17 @@ func checkCursors(c st.Client, filter string) {
 		c.T.Errorf("the last page hints at more: %s", st.JSON(last))
 	}
 }
+
+func TestSupportCannotReadEveryoneThroughAnAgent(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Config(t))
+	for _, customer := range []string{"cli_1", "cli_2"} {
+		s.Record(`{"event_id":"for-` + customer + `","action":"help","actor":{"type":"agent","id":"bot"},"on_behalf_of":{"id":"` + customer + `"}}`)
+	}
+	support := s.As("support")
+	for filters, want := range map[string]string{"actor=bot": "", "person=bot": "", "person=cli_1": "for-cli_1", "actor=bot on_behalf_of=cli_2": "for-cli_2"} {
+		if got := support.IDs(strings.Fields(filters)...); got != want {
+			t.Errorf("%s finds %q, want %q", filters, got, want)
+		}
+	}
+}

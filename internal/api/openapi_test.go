@@ -78,7 +78,7 @@ func TestDocumentIsValid(t *testing.T) {
 	required := map[string]string{
 		"Event": "action actor", "Actor": "id", "Party": "", "Reviewer": "", "Agent": "", "Ref": "", "Execution": "", "Changes": "", "Grant": "",
 		"Receipts": "checkpoint receipts", "Receipt": "duplicate event_id hash index recorded_at",
-		"Page": "events window", "Entry": "hash index record seal", "Window": "time_zone",
+		"Page": "events next_cursor window", "Entry": "hash index record seal", "Window": "time_zone",
 		"RevealRequest": "reason", "Revealed": "erased event originals", "Original": "pointer salt value",
 		"BundleRequest": "", "VerifyRequest": "", "Report": "attested_size detail origin originals records removed size verdict", "Removals": "expired ordered",
 		"Identity": "name roles trail", "TokenRequest": "name roles", "TokenInfo": "created_at created_by name roles",

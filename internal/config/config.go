@@ -25,6 +25,9 @@ type Config struct {
 
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name
+
+	// Warnings are for the server to log.
+	Warnings []string
 }
 
 // Trail holds what one trail adds to the settings that all trails share.

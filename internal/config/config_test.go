@@ -132,3 +132,10 @@ func TestRefusals(t *testing.T) {
 		t.Errorf("a missing file: got %v", err)
 	}
 }
+
+func TestAMisspeltVariableIsWarnedOf(t *testing.T) {
+	c, err := Load("", []string{"TRILHA_CONFIDENTIAL_ACTION=aml.*", "TRILHA_SERVICE_HOST=x", "TRILHA_DATA=d", "HOME=h"})
+	if err != nil || len(c.Warnings) != 1 || !strings.Contains(c.Warnings[0], "did you mean TRILHA_CONFIDENTIAL_ACTIONS?") {
+		t.Errorf("got %q, %v", c.Warnings, err)
+	}
+}

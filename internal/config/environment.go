@@ -3,8 +3,12 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/trilha-audit/trilha/internal/event"
 )
 
 // environment maps variables to values. An empty value counts as unset.
@@ -19,7 +23,21 @@ func parseEnviron(environ []string) environment {
 	return env
 }
 
+var variables = strings.Fields(`TRILHA_CONFIG TRILHA_DATA TRILHA_LISTEN TRILHA_TIME_ZONE TRILHA_TLS_CERT TRILHA_TLS_KEY
+	TRILHA_BEHIND_TLS_PROXY TRILHA_CONFIDENTIAL_ACTIONS TRILHA_URL TRILHA_TOKEN`)
+
+// slips are only warned of: Kubernetes sets variables that are named after a service.
+func (env environment) slips() (warnings []string) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if likely := event.Closest(name, variables); likely != "" && likely != name {
+			warnings = append(warnings, fmt.Sprintf("%s is not a setting, and is ignored; did you mean %s?", name, likely))
+		}
+	}
+	return warnings
+}
+
 func (c *Config) applyEnvironment(env environment) (err error) {
+	c.Warnings = env.slips()
 	c.Data = cmp.Or(env["TRILHA_DATA"], c.Data)
 	c.TLSCert = cmp.Or(env["TRILHA_TLS_CERT"], c.TLSCert)
 	c.TLSKey = cmp.Or(env["TRILHA_TLS_KEY"], c.TLSKey)

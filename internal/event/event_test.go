@@ -41,6 +41,7 @@ func TestParseRefuses(t *testing.T) {
 		{with(`"event_id":"trilha.token_created:x"`), refusal.Invalid, "/event_id", "reserved"},
 		{with(`"event_id":"529.982.247-25"`), refusal.Invalid, "/event_id", "data (cpf)"},
 		{with(`"event_id":"ana@example.com"`), refusal.Invalid, "/event_id", "data (email)"},
+		{with(`"event_id":".."`), refusal.Invalid, "/event_id", "no URL"},
 		{with(`"ts":"x"`), refusal.Invalid, "/ts", "did you mean occurred_at"},
 		{with(`"correlationId":"x"`), refusal.Invalid, "/correlationId", "did you mean correlation_id"},
 		{with(`"nonce":"x"`), refusal.Invalid, "/nonce", "written by the server"},

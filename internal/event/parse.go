@@ -43,6 +43,9 @@ func ParseWith(parser *jsontree.Parser, data []byte) (jsontree.Node, error) {
 				"%s starts with %q, which is reserved for the server's own records; choose another", field, ReservedPrefix).At("/" + field)
 		}
 	}
+	if id := event.TextAt("event_id"); id == "/" || id == "." || id == ".." {
+		return jsontree.Node{}, refusal.New(refusal.Invalid, "event_id is %q, which no URL can name; choose another", id).At("/event_id")
+	}
 	if kind, found := mask.Unmistakable(event.TextAt("event_id")); found {
 		return jsontree.Node{}, refusal.New(refusal.Invalid,
 			"event_id holds personal or secret data (%s), and an id can never be masked or erased; use an opaque id, such as a UUID", kind).At("/event_id")

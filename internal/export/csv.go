@@ -40,9 +40,10 @@ func newCSV(comma rune) Format {
 		out := bytes.NewBuffer(dst)
 		buffered.Reset(out)
 		w := csv.NewWriter(buffered)
-		w.Comma, w.UseCRLF = comma, true
+		w.Comma = comma
 		_ = w.WriteAll([][]string{cells}) // A buffer does not fail.
-		return out.Bytes()
+		// UseCRLF would change the line ends inside cells too.
+		return append(out.Bytes()[:out.Len()-1], "\r\n"...)
 	}
 	return Format{
 		Name: "csv", MediaType: "text/csv; charset=utf-8",
@@ -101,10 +102,7 @@ func fitCell(text string) string {
 		if length <= maxCellLength-len(cutNotice) {
 			cut = at
 		}
-		if length += utf16.RuneLen(r); r == '\n' {
-			length++ // It is written as CRLF.
-		}
-		if length > maxCellLength {
+		if length += utf16.RuneLen(r); length > maxCellLength {
 			return text[:cut] + cutNotice
 		}
 	}

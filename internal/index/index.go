@@ -215,7 +215,7 @@ func (x *Index) Lookup(ctx context.Context, terms []Term) ([][]int64, error) {
 	}
 
 	found := make([][]int64, len(terms))
-	return found, x.read(ctx, func(c Cursor) error {
+	err := x.read(ctx, func(c Cursor) error {
 		for i, term := range terms {
 			for ok := c.SeekGroup(termKey(term, 0)); ok; ok = c.Next() {
 				number := segmentOf(c.Key())
@@ -232,4 +232,33 @@ func (x *Index) Lookup(ctx context.Context, terms []Term) ([][]int64, error) {
 		}
 		return nil
 	})
+	return found, err
+}
+
+// Last returns the highest index of a record with term, or -1.
+func (x *Index) Last(ctx context.Context, term Term) (int64, error) {
+	last := int64(-1)
+	x.mu.RLock()
+	zones := x.stored.zones
+	for _, s := range x.recent {
+		if offsets := s.offsets(term); len(offsets) > 0 {
+			last = s.first + int64(slices.Max(offsets))
+		}
+	}
+	x.mu.RUnlock()
+	if last >= 0 || len(zones) == 0 {
+		return last, nil
+	}
+	err := x.read(ctx, func(c Cursor) error {
+		number := newStoredReader(c, false).seek(term, uint32(len(zones)-1))
+		if number < 0 {
+			return nil
+		}
+		offsets, err := decodeOffsets(c.Value(), zones[number].count)
+		if len(offsets) > 0 {
+			last = zones[number].first + int64(slices.Max(offsets))
+		}
+		return err
+	})
+	return last, err
 }

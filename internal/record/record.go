@@ -53,6 +53,8 @@ const (
 	TraitSystem = "system"
 	// TraitDelegated is a record with on_behalf_of.id.
 	TraitDelegated = "delegated"
+	// TraitMasked is a record that has a vault entry.
+	TraitMasked = "masked"
 	// TraitRemoved is all that the index keeps of a removed record, with its EventID.
 	TraitRemoved = "removed"
 )
@@ -94,7 +96,7 @@ func (f Field) Term(value string) index.Term { return index.NewTerm(uint8(f), va
 func (f Field) Any(record *jsontree.Node, match func(string) bool) bool {
 	if f == Trait {
 		return IsSystem(record.TextAt("action")) && match(TraitSystem) ||
-			record.TextAt("on_behalf_of", "id") != "" && match(TraitDelegated)
+			record.TextAt("on_behalf_of", "id") != "" && match(TraitDelegated) || WasMasked(record) && match(TraitMasked)
 	}
 	for _, path := range places[f] {
 		if anyAt(record, path, match) {
@@ -124,6 +126,11 @@ func anyAt(n *jsontree.Node, path []string, match func(string) bool) bool {
 
 // IsSystem reports whether an action is one of the server's own.
 func IsSystem(action string) bool { return strings.HasPrefix(action, event.ReservedPrefix) }
+
+// WasMasked reports whether a record shows that it was given a vault entry.
+func WasMasked(record *jsontree.Node) bool {
+	return record.Get("vault") != nil || record.Get("mentions") != nil && !IsSystem(record.TextAt("action"))
+}
 
 // A Summary is what the index needs of a record, apart from its seal's time.
 type Summary struct {

@@ -86,7 +86,7 @@ func CheckParameters(params url.Values, known []Filter) error {
 		}
 		for _, value := range values {
 			switch {
-			case strings.TrimSpace(value) == "":
+			case strings.TrimSpace(value) == "" && name != "cursor": // A loop may start with an empty one.
 				return invalid(name, "is empty; give it a value, or leave it out")
 			case !utf8.ValidString(value):
 				return invalid(name, "is not valid UTF-8")

@@ -44,7 +44,7 @@ var people = [][]string{
 var (
 	epoch   = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	actions = []string{"pix.sent", "pix.scheduled", "pix", "login", "aml.report"}
-	amounts = []string{"2000", "2000.00", "1999.999999999999999999", "9007199254740993", "9007199254740992", "-5", "2e3"}
+	amounts = []string{"2000", "2000.00", "1999.999999999999999999", "9007199254740993", "9007199254740992", "-5", "0.5"}
 	words   = []string{"a", "b", "c"}
 )
 

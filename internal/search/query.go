@@ -30,7 +30,9 @@ type Scope struct {
 	Sees func(action string) bool
 	// LiteralsOnly keeps the caller from learning anyone's pseudonym.
 	LiteralsOnly bool
-	Zone         *time.Location
+	// PersonIn, if set, is a filter that must not match a program that acts for many.
+	PersonIn string
+	Zone     *time.Location
 }
 
 // A Query is a search under way. It is for one goroutine.
@@ -66,6 +68,9 @@ func New(ctx context.Context, t *trail.Trail, scope Scope, params url.Values) (*
 			return nil, err
 		}
 	}
+	if scope.PersonIn != "" {
+		q.excludePrograms(params.Get(scope.PersonIn))
+	}
 	// Last, since the index looks at the groups in order and these are the widest.
 	return q, cmp.Or(q.addActions(params, scope.Sees), pseudonyms.Err)
 }
@@ -85,7 +90,7 @@ func (q *Query) readPaging(params url.Values) (err error) {
 		return invalid("order", "must be asc or desc")
 	}
 	q.position = cursor{Size: q.trail.Head().Size, Now: q.trail.Now().UnixMicro(), After: index.Hit{Index: -1}, Filters: hashFilters(q.trail.PublicKey(), params)}
-	if params.Has("cursor") {
+	if params.Get("cursor") != "" {
 		q.position, err = parseCursor(params.Get("cursor"), q.position)
 	}
 	q.narrow.Size = q.position.Size
@@ -156,6 +161,14 @@ func (q *Query) requireRef(refType string, ids []string) {
 	q.tests = append(q.tests, func(tree *jsontree.Node) bool {
 		subject := tree.Get("subject")
 		return subject != nil && is(*subject) || slices.ContainsFunc(tree.ItemsAt("about"), is)
+	})
+}
+
+func (q *Query) excludePrograms(id string) {
+	spellings := q.trail.Masking().Spellings(id, q.pseudonyms)
+	q.tests = append(q.tests, func(tree *jsontree.Node) bool {
+		actorType := tree.TextAt("actor", "type")
+		return actorType != "agent" && actorType != "service" || !slices.Contains(spellings, tree.TextAt("actor", "id"))
 	})
 }
 

@@ -39,23 +39,26 @@ func payment(id, members string) string {
 func TestWhere(t *testing.T) {
 	tr := trailtest.Create(t, trailtest.Options(t))
 	trailtest.Append(t, tr,
-		payment("one", `,"proposal":{"cpf":"529.982.247-25","items":[{"n":1},{"n":5}],"ok":true},"metadata":{"http.status":200}`),
+		payment("one", `,"proposal":{"cpf":"529.982.247-25","items":[{"n":1},{"n":5}],"ok":true},"metadata":{"http.status":200,"id":"12e3","code":"0123","n":1e3}`),
 		payment("two", `,"proposal":{"cpf":"111.444.777-35","items":[{"n":5}],"ok":"NaN","dest":"Fornecedor X"},"occurred_at":"3000-01-01T00:00:00Z"`))
 	for query, want := range map[string]string{
-		"where=proposal.cpf=52998224725":                        "one",
-		"where=proposal.cpf!=529.982.247-25":                    "two",
-		"where=proposal.cpf=390.533.447-05":                     "",
-		"where=proposal.items.n=5":                              "two one",
-		"where=proposal.items.0.n=5":                            "two",
-		"where=proposal.items.n>4&where=proposal.items.n<2":     "one",
-		"where=proposal.ok=true":                                "one",
-		"where=proposal.ok>0":                                   "",
-		"where=proposal.dest = 'Fornecedor X'":                  "two",
-		"where=metadata.http.status>=200.0":                     "one",
-		"since=2999-01&until=3001-01":                           "two",
-		"since=3000-01-02":                                      "",
-		"action=trilha.*&where=subject.type=trail&actor=nobody": "",
-		"person=[cpf:aaaaaaaaaaaaaaaa]&person=111.444.777-35":   "two",
+		"where=proposal.cpf=52998224725":                         "one",
+		"where=proposal.cpf!=529.982.247-25":                     "two",
+		"where=proposal.cpf=390.533.447-05":                      "",
+		"where=proposal.items.n=5":                               "two one",
+		"where=proposal.items.0.n=5":                             "two",
+		"where=proposal.items.n>4&where=proposal.items.n<2":      "one",
+		"where=metadata.id=12000":                                "",
+		"where=metadata.code=123":                                "",
+		"where=metadata.code=0123&where=metadata.n=1000&cursor=": "one",
+		"where=proposal.ok=true":                                 "one",
+		"where=proposal.ok>0":                                    "",
+		"where=proposal.dest = 'Fornecedor X'":                   "two",
+		"where=metadata.http.status>=200.0":                      "one",
+		"since=2999-01&until=3001-01":                            "two",
+		"since=3000-01-02":                                       "",
+		"action=trilha.*&where=subject.type=trail&actor=nobody":  "",
+		"person=[cpf:aaaaaaaaaaaaaaaa]&person=111.444.777-35":    "two",
 	} {
 		if ids, _, err := run(t, tr, query); err != nil || strings.Join(ids, " ") != want {
 			t.Errorf("%s gives %v, %v; want %q", query, ids, err, want)

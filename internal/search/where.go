@@ -1,6 +1,7 @@
 package search
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -71,7 +72,9 @@ func (q *Query) addWhere(text string) error {
 	}
 	number, spellings := parseDecimal(c.Value), append(q.trail.Masking().Spellings(c.Value, q.pseudonyms), masked)
 	holds := func(n *jsontree.Node) bool {
-		if stored := parseDecimal(n.Text); number != nil && stored != nil {
+		// The ids 0123 and 12e3 are not 123 and 12000.
+		isNumeric := c.isOrder() || isPlain(c.Value) && (n.Kind == jsontree.Number || isPlain(n.Text))
+		if stored := parseDecimal(n.Text); isNumeric && number != nil && stored != nil {
 			return slices.Contains(outcomes[c.Operator], stored.Cmp(number))
 		}
 		return !c.isOrder() && slices.Contains(spellings, n.Text) == (c.Operator != "!=")
@@ -104,6 +107,8 @@ func anyValue(n *jsontree.Node, path string, holds func(*jsontree.Node) bool) bo
 		return path == "" && holds(n)
 	}
 }
+
+var isPlain = regexp.MustCompile(`^-?(0|[1-9][0-9]*)(\.[0-9]+)?$`).MatchString
 
 // maxDecimalBytes keeps a long run of digits from costing quadratic time.
 const maxDecimalBytes = 1000

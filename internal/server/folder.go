@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/renameio/v2/maybe"
@@ -21,6 +22,7 @@ import (
 const (
 	OwnerTokenFile = "owner.token"
 	PublicKeyFile  = "trail.pub"
+	urlLockFile    = "server.lock"
 	urlFile        = "server.url"
 )
 
@@ -98,12 +100,19 @@ func (f folder) writeVaultKeys(name string, keys []byte) error {
 	return f.write(hex.EncodeToString(keys)+"\n", 0o600, keysDir, name, vaultKeyFile)
 }
 
-func (f folder) readKeys(name string) (keys trail.Keys, err error) {
+// readKeys leaves out the secret ones that are missing, if onlyToRead.
+func (f folder) readKeys(name string, onlyToRead bool) (keys trail.Keys, err error) {
 	var vaultKey string
 	for file, text := range map[string]*string{signingKeyFile: &keys.Private, verifyKeyFile: &keys.Public, vaultKeyFile: &vaultKey} {
-		if *text, err = f.read(keysDir, name, file); err != nil {
+		if *text, err = f.read(keysDir, name, file); err != nil && (!onlyToRead || !errors.Is(err, fs.ErrNotExist)) {
 			return trail.Keys{}, fmt.Errorf("%w: %w", errNoKeys, err)
 		}
+	}
+	if keys.Public == "" && name == access.MainTrail {
+		keys.Public, _ = f.read(PublicKeyFile) // With neither, the trail does not open.
+	}
+	if vaultKey == "" && onlyToRead {
+		return keys, nil
 	}
 	if keys.Vault, err = hex.DecodeString(vaultKey); err != nil || len(keys.Vault) != vault.KeySize && len(keys.Vault) != 2*vault.KeySize {
 		return trail.Keys{}, vault.ErrWrongKey
@@ -111,7 +120,10 @@ func (f folder) readKeys(name string) (keys trail.Keys, err error) {
 	return keys, nil
 }
 
-var errNoKeys = errors.New("a key is missing")
+var (
+	errNoKeys = errors.New("a key is missing")
+	errNoHead = errors.New("the note of the log's last head is missing, so a rollback could not be told")
+)
 
 // readHead returns the checkpoint that the server last noted, or nil.
 func (f folder) readHead(name string) ([]byte, error) {
@@ -141,5 +153,32 @@ func (f folder) expectedTrails() (names []string, err error) {
 	return names, nil
 }
 
-// ReadURL returns the address of the server that runs on a data folder.
-func ReadURL(dataDir string) (string, error) { return folder(dataDir).read(urlFile) }
+// announce says where the server is, until withdraw is called or the process ends.
+func (f folder) announce(url string) (withdraw func() error, err error) {
+	lock, err := vfs.Default.Lock(f.path(urlLockFile))
+	for tries := 0; err != nil && tries < 100; tries++ {
+		time.Sleep(10 * time.Millisecond) // ReadURL takes it for a moment.
+		lock, err = vfs.Default.Lock(f.path(urlLockFile))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := f.write(url+"\n", 0o644, urlFile); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return func() error { return errors.Join(os.Remove(f.path(urlFile)), lock.Close()) }, nil
+}
+
+// ReadURL returns the address of the server that runs on a data folder. After a
+// crash there is none: another program may have that port, and would get the token.
+func ReadURL(dataDir string) (string, error) {
+	f := folder(dataDir)
+	url, err := f.read(urlFile)
+	if err != nil {
+		return "", err
+	}
+	if lock, err := vfs.Default.Lock(f.path(urlLockFile)); err == nil {
+		return "", errors.Join(errors.New("the last one did not stop cleanly"), lock.Close())
+	}
+	return url, nil
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/api"
@@ -90,10 +91,13 @@ func (ts *trails) openOrCreate(ctx context.Context, expected []string) (created 
 }
 
 func (ts *trails) open(ctx context.Context, name string, readOnly bool) error {
-	keys, err := ts.folder.readKeys(name)
+	keys, err := ts.folder.readKeys(name, readOnly)
 	opts := ts.options(name, keys)
 	if opts.ReadOnly = readOnly; err == nil {
 		opts.Floor, err = ts.folder.readHead(name)
+	}
+	if err == nil && opts.Floor == nil && !readOnly && !ts.folder.has(keysDir, name, creatingFile) {
+		err = errNoHead
 	}
 	var t *trail.Trail
 	if err == nil {
@@ -119,6 +123,10 @@ func explain(f folder, name string, err error) error {
 		advice = "stop that one first, or call it over its API"
 	case is(errNoKeys, trail.ErrWrongKey, vault.ErrWrongKey):
 		advice = "put the keys that this log was written with back in " + f.path(keysDir, name) + ". Trilha never starts afresh beside an existing log"
+	case is(errNoHead):
+		advice = "put " + f.path(keysDir, name, headFile) + " back, or save there the latest checkpoint that you have of this trail (a bundle has one: trilha export --data)"
+	case is(syscall.ENOSPC):
+		advice = "free some space on its disk, then start again"
 	case is(trail.ErrEmpty, vault.ErrAhead):
 		advice = "put " + f.path("log") + " back as it last was, or use another folder for a new trail"
 	case is(vault.ErrMissing, vault.ErrBehind):

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"sync"
 	"time"
 
@@ -21,7 +20,9 @@ import (
 const (
 	// drainTimeout fits in the 30 seconds that Kubernetes allows by default.
 	drainTimeout   = 25 * time.Second
-	upkeepInterval = 30 * time.Second
+	settleInterval = 30 * time.Second
+	// noteInterval is how much of the log's end could be lost unnoticed after a crash.
+	noteInterval   = time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
 )
@@ -45,6 +46,9 @@ func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(St
 	ts, created, err := openAll(context.WithoutCancel(ctx), cfg, log)
 	if err != nil {
 		return err
+	}
+	for _, warning := range cfg.Warnings {
+		log.Warn(warning)
 	}
 	for name := range cfg.Trails {
 		if ts.gate(name) == nil {
@@ -71,7 +75,11 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 		// A change to who may see what must leave a trace too.
 		return recordOwnAct(t, "trilha.started", map[string]any{"confidential_actions": ts.cfg.ConfidentialActions(t.Name())})
 	})
-	if err := errors.Join(err, ts.folder.write(started.URL+"\n", 0o644, urlFile)); err != nil {
+	if err != nil {
+		return err
+	}
+	withdraw, err := ts.folder.announce(started.URL)
+	if err != nil {
 		return err
 	}
 	stopKeepers := ts.startKeepers()
@@ -84,7 +92,7 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	go func() { served <- httpServer.Serve(listener) }()
 	ready(started)
 
-	err = errors.Join(ts.keepUp(ctx, served), os.Remove(ts.folder.path(urlFile)), handler.drain(httpServer))
+	err = errors.Join(ts.keepUp(ctx, served), withdraw(), handler.drain(httpServer))
 	stopKeepers()
 	return errors.Join(err, ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
 }
@@ -109,17 +117,20 @@ func recordOwnAct(t *trail.Trail, action string, metadata any) error {
 
 // keepUp does the periodic work until the server is to stop.
 func (ts *trails) keepUp(ctx context.Context, served <-chan error) error {
-	ticks := time.Tick(upkeepInterval)
+	notes, settles := time.Tick(noteInterval), time.Tick(settleInterval)
 	for {
+		work := func(*trail.Trail) error { return nil }
 		select {
 		case <-ctx.Done():
 			return nil
 		case err := <-served:
 			return err
-		case <-ticks:
-			if err := ts.each(func(t *trail.Trail) error { return t.Settle(context.Background()) }); err != nil {
-				ts.log.Error("periodic work failed", "error", err)
-			}
+		case <-notes:
+		case <-settles:
+			work = func(t *trail.Trail) error { return t.Settle(context.Background()) }
+		}
+		if err := ts.each(work); err != nil {
+			ts.log.Error("periodic work failed", "error", err)
 		}
 	}
 }

@@ -38,11 +38,6 @@ func (r *Stored) Time() time.Time {
 	return r.Seal.RecordedAt
 }
 
-// wasMasked reports whether the record shows that it was given a vault entry.
-func (r *Stored) wasMasked() bool {
-	return r.Tree.Get("vault") != nil || r.Tree.Get("mentions") != nil && !record.IsSystem(r.Action())
-}
-
 // parse refuses a record that is not the one that its seal names.
 func parse(e Entry) (*Stored, error) { return parseWith(new(jsontree.Parser), e) }
 
@@ -177,7 +172,7 @@ func (t *Trail) VaultEntry(ctx context.Context, r *Stored) (*vault.Entry, error)
 }
 
 // Originals returns what masking took out of a record, by pointer, and the
-// pointers whose originals the vault no longer has.
+// pointers whose originals have been erased.
 func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Original, gone []string, err error) {
 	entry, err := t.VaultEntry(ctx, r)
 	if err != nil {
@@ -185,7 +180,9 @@ func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Ori
 	}
 	originals, goneItems, err := openCommitments(r, entry)
 	for _, item := range goneItems {
-		gone = append(gone, item.Pointer)
+		if gone = append(gone, item.Pointer); !item.IsErased() {
+			return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, vault.ErrDamaged)
+		}
 	}
 	return originals, gone, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/jsontree"
@@ -121,26 +120,18 @@ func (e Entry) fits(seal proof.Seal) bool {
 	return seal.RecordHash == proof.RecordHash(e.Record)
 }
 
-// vaultProbe is how far back a start looks for a record that has a vault entry.
-const vaultProbe = 1000
-
 // checkVaultIsCurrent catches a vault from an older backup, which would give
 // known people new pseudonyms.
 func (t *Trail) checkVaultIsCurrent(ctx context.Context) error {
-	indexes := slices.Collect(span(max(t.Head().Size-vaultProbe, 0), t.Head().Size))
-	slices.Reverse(indexes)
-	for e, err := range t.log.Read(ctx, slices.Values(indexes)) {
-		if err != nil {
-			return err
-		}
-		if r, err := parse(e); err == nil && r.wasMasked() {
-			if entry, err := t.vault.Entry(ctx, e.Index, r.Seal.RecordHash); entry == nil && err == nil {
-				return fmt.Errorf("%w: it has nothing for record %d", vault.ErrBehind, e.Index)
-			}
-			break
-		}
+	last, err := t.index.Last(ctx, record.Trait.Term(record.TraitMasked))
+	if err != nil || last < 0 {
+		return err
 	}
-	return nil
+	has, err := t.vault.Has(ctx, last)
+	if err == nil && !has {
+		err = fmt.Errorf("%w: it has nothing for record %d", vault.ErrBehind, last)
+	}
+	return err
 }
 
 // describe gives an entry that cannot be read a Doc that nothing finds.

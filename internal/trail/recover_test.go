@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/trilha-audit/trilha/internal/refusal"
@@ -119,5 +120,24 @@ func TestOpenRefusesKeysAndStoresOfAnotherTrail(t *testing.T) {
 		if _, err := trail.Open(t.Context(), changed); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
+	}
+}
+
+func TestALostVaultEntryIsNotTakenForAnErasure(t *testing.T) {
+	opts := trailtest.Options(t)
+	tr := trailtest.Create(t, opts)
+	trailtest.Append(t, tr, mentioning("lost", "ana@example.com"))
+	trailtest.Append(t, tr, slices.Repeat([]string{event("", "")}, 3*trailtest.SegmentSize)...)
+	trailtest.Must(t, opts.Storage.Vault.Apply(t.Context(), []vault.Pair{{Key: entryKey(1)}}))
+
+	if _, _, err := tr.Originals(t.Context(), find(t, tr, "lost")); !errors.Is(err, vault.ErrDamaged) {
+		t.Errorf("its originals give %v", err)
+	}
+	if receipts, err := trailtest.Send(tr, event("lost", "")); refusal.KindOf(err) != refusal.Unavailable {
+		t.Errorf("another event with its id gives %v, %v", receipts, err)
+	}
+	trailtest.Must(t, tr.Close(t.Context()))
+	if _, err := trail.Open(t.Context(), opts); !errors.Is(err, vault.ErrBehind) {
+		t.Errorf("a start gives %v", err)
 	}
 }

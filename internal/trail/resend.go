@@ -20,9 +20,11 @@ type earlierEvents map[string]earlierEvent
 
 type earlierEvent struct {
 	receipt trilha.Receipt
-	// fingerprint is nil if the vault no longer has it. Any resend is then a
+	// fingerprint is nil once it has been erased. Any resend is then a
 	// duplicate, so that it brings no data back.
 	fingerprint *vault.Fingerprint
+	// isDamaged means that there is no telling a resend from another event.
+	isDamaged bool
 }
 
 func (t *Trail) findEarlier(ctx context.Context, group []*request) (earlierEvents, error) {
@@ -67,6 +69,9 @@ func (t *Trail) addEarlier(ctx context.Context, known earlierEvents, e Entry) er
 	earlier := earlierEvent{receipt: receiptOf(e)}
 	earlier.receipt.EventID = r.ID()
 	earlier.fingerprint, err = t.fingerprintOf(ctx, r)
+	if earlier.isDamaged = errors.Is(err, vault.ErrDamaged); earlier.isDamaged {
+		err = nil // It must not fail the other requests of the group.
+	}
 	known[earlier.receipt.EventID] = earlier
 	return err
 }
@@ -82,14 +87,14 @@ func receiptOf(e Entry) trilha.Receipt {
 func (t *Trail) fingerprintOf(ctx context.Context, r *Stored) (*vault.Fingerprint, error) {
 	entry, err := t.vault.Entry(ctx, r.Entry.Index, r.Seal.RecordHash)
 	switch {
-	case errors.Is(err, vault.ErrDamaged):
-		return nil, nil // Verify reports it. It must not fail the other requests of the group.
 	case err != nil:
 		return nil, err
 	case entry != nil && !entry.IsErased():
 		return &entry.Fingerprint, nil
-	case entry != nil || r.wasMasked():
+	case entry != nil:
 		return nil, nil
+	case record.WasMasked(&r.Tree):
+		return nil, vault.ErrDamaged
 	}
 	// Masking changed nothing, so the record holds the event as it was sent.
 	for _, field := range event.ServerFields {
@@ -105,7 +110,9 @@ func (known earlierEvents) checkConflicts(drafts []draft) error {
 		d := &drafts[i]
 		var conflict *refusal.Error
 		if earlier, ok := known[d.id]; ok {
-			if earlier.fingerprint != nil && *earlier.fingerprint != d.fingerprint {
+			if earlier.isDamaged {
+				conflict = refusal.New(refusal.Unavailable, "event_id is already in the trail, but its vault entry is damaged, so the two cannot be compared; run trilha verify")
+			} else if earlier.fingerprint != nil && *earlier.fingerprint != d.fingerprint {
 				conflict = refusal.New(refusal.Conflict, "event_id is already in the trail with other content; give a new event a new id, and name the old one in corrects")
 			}
 		} else if first, ok := inRequest[d.id]; !ok {

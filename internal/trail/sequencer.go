@@ -122,7 +122,7 @@ func (b *batch) addRequest(r *request, known earlierEvents) {
 		}
 		r.answer.Receipts[i] = b.add(d, r.lease)
 		if d.mayBeResend {
-			known[d.id] = earlierEvent{r.answer.Receipts[i], &d.fingerprint}
+			known[d.id] = earlierEvent{receipt: r.answer.Receipts[i], fingerprint: &d.fingerprint}
 		}
 	}
 }

@@ -53,7 +53,8 @@ type Options struct {
 	// Floor is a checkpoint that the log must extend, or nil.
 	Floor []byte
 	// ReadOnly opens a trail to be examined. It writes nothing, and so opens
-	// even a log that could not be trusted with another record.
+	// even a log that could not be trusted with another record. It needs no
+	// private key, and without the vault's it leaves the vault alone.
 	ReadOnly bool
 
 	// The rest is optional.
@@ -186,7 +187,7 @@ func newTrail(opts Options) (*Trail, error) {
 	}
 	signer, signerErr := note.NewSigner(opts.Keys.Private)
 	verifier, verifierErr := note.NewVerifier(opts.Keys.Public)
-	if signerErr != nil || verifierErr != nil || signer.KeyHash() != verifier.KeyHash() {
+	if verifierErr != nil || !opts.ReadOnly && (signerErr != nil || signer.KeyHash() != verifier.KeyHash()) {
 		return nil, fmt.Errorf("%w: it is malformed, or does not belong to the public key", ErrWrongKey)
 	}
 	t := &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log, vaultKeys: opts.Keys.Vault}
@@ -195,11 +196,13 @@ func newTrail(opts Options) (*Trail, error) {
 }
 
 func (t *Trail) openStores(ctx context.Context) (err error) {
-	if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, t.verifier.Name(), t.opts.Keys.Vault); err != nil {
-		return err
-	}
-	if t.forgotten, err = t.vault.Purged(ctx); err != nil {
-		return err
+	if t.vault = vault.Locked(); t.opts.Keys.Vault != nil || !t.ReadOnly() {
+		if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, t.verifier.Name(), t.opts.Keys.Vault); err != nil {
+			return err
+		}
+		if t.forgotten, err = t.vault.Purged(ctx); err != nil {
+			return err
+		}
 	}
 	t.destroyed.Store(t.forgotten)
 	t.index, err = index.Open(ctx, t.opts.Storage.Index, t.opts.SegmentSize)

@@ -62,6 +62,9 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 	if in.faults.Verdict != "" && report.Verdict != proof.Unreadable {
 		report.Flag(in.faults.Verdict, *cmp.Or(in.faults.FirstBadIndex, new(int64(-1))), in.faults.Detail)
 	}
+	if t.vault.IsLocked() {
+		report.Detail += " The vault was not checked, since its key is missing."
+	}
 	return report, nil
 }
 
@@ -108,7 +111,7 @@ func (in *inspection) inspect(ctx context.Context, e Entry) error {
 		in.faults.Flag(proof.Altered, e.Index, fmt.Sprintf("The tree hashes stored with entry %d were changed.", e.Index))
 	}
 	isBeingRemoved := slices.ContainsFunc(in.beingRemoved, func(ranges record.Ranges) bool { return ranges.Has(e.Index) })
-	if err := in.inspectIndex(ctx, e, r, isBeingRemoved); err != nil || r == nil || isBeingRemoved {
+	if err := in.inspectIndex(ctx, e, r, isBeingRemoved); err != nil || r == nil || isBeingRemoved || in.vault.IsLocked() {
 		return err
 	}
 	if err := in.inspectVault(ctx, r); err != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -30,7 +31,7 @@ func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
 	if err != nil {
 		return err
 	}
-	isLost := entry == nil && r.wasMasked()
+	isLost := entry == nil && record.WasMasked(&r.Tree)
 	if entry != nil {
 		_, gone, err := openCommitments(r, entry)
 		if err != nil {

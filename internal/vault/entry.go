@@ -104,6 +104,12 @@ func (v *Vault) Entry(ctx context.Context, index int64, record proof.Hash) (*Ent
 	return v.Unseal(record, sealed)
 }
 
+// Has reports whether a record has an entry.
+func (v *Vault) Has(ctx context.Context, index int64) (bool, error) {
+	sealed, err := v.store.Get(ctx, entryKey(index))
+	return sealed != nil, err
+}
+
 // A Placed entry belongs to the record at Index.
 type Placed struct {
 	Index  int64

@@ -51,7 +51,7 @@ const (
 var (
 	ErrMissing  = errors.New("the vault is missing or empty")
 	ErrWrongKey = errors.New("the vault key is not this vault's")
-	ErrDamaged  = errors.New("a vault entry was changed")
+	ErrDamaged  = errors.New("a vault entry was changed or lost")
 	ErrBehind   = errors.New("the vault is older than the log")
 	ErrAhead    = errors.New("the vault has entries for records that the log has lost")
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -57,7 +58,8 @@ func (db *database) close() error {
 
 func classify(err error) error {
 	if pebble.IsCorruptionError(err) {
-		return fmt.Errorf("%w: %w", trail.ErrCorrupt, err)
+		cause, _, _ := strings.Cut(err.Error(), "\n") // The rest is for Pebble's developers.
+		return fmt.Errorf("%w: %s", trail.ErrCorrupt, cause)
 	}
 	return err
 }

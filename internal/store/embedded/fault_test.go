@@ -36,6 +36,9 @@ func requests() (all [][]string) {
 	return all
 }
 
+// A scenario is work that may be cut short. It returns what checks the disk afterwards.
+type scenario func(fs vfs.FS) (check func(*testing.T, *vfs.MemFS), err error)
+
 // live is one process's use of the folder, up to its first failure.
 func live(fs vfs.FS, opts trail.Options) (acknowledged [][]trilha.Receipt, err error) {
 	store, err := embedded.Open("data", embedded.Options{FS: fs})
@@ -64,7 +67,7 @@ type fault struct {
 }
 
 // strike fails the write of that number. It reports false if there are not so many.
-func (f fault) strike(t *testing.T, disk *vfs.MemFS, opts trail.Options, step int64) bool {
+func (f fault) strike(t *testing.T, disk *vfs.MemFS, run scenario, step int64) bool {
 	var writes atomic.Int64
 	faulty := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() != errorfs.OpIsWrite {
@@ -75,9 +78,9 @@ func (f fault) strike(t *testing.T, disk *vfs.MemFS, opts trail.Options, step in
 		}
 		return f.err
 	}))
-	acknowledged, err := live(faulty, opts)
+	check, err := run(faulty)
 	after := disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: f.unsynced, RNG: rand.New(rand.NewPCG(1, uint64(step)))})
-	t.Run(fmt.Sprint(step), func(t *testing.T) { checkRecovery(t, after, opts, acknowledged) })
+	t.Run(fmt.Sprint(step), func(t *testing.T) { check(t, after) })
 	if writes.Load() >= step {
 		return true
 	}
@@ -89,6 +92,13 @@ func (f fault) strike(t *testing.T, disk *vfs.MemFS, opts trail.Options, step in
 // stop, then cuts the power and starts again.
 func TestAFaultAtEveryWrite(t *testing.T) {
 	created, opts := newFolder(t)
+	strikeEveryWrite(t, created, func(fs vfs.FS) (func(*testing.T, *vfs.MemFS), error) {
+		acknowledged, err := live(fs, opts)
+		return func(t *testing.T, after *vfs.MemFS) { checkRecovery(t, after, opts, acknowledged) }, err
+	})
+}
+
+func strikeEveryWrite(t *testing.T, folder *vfs.MemFS, run scenario) {
 	for name, f := range map[string]fault{
 		"a full disk, and unsynced data lost":   {err: syscall.ENOSPC, lasts: true},
 		"one error, and half of unsynced data":  {err: syscall.EIO, unsynced: 50},
@@ -100,7 +110,7 @@ func TestAFaultAtEveryWrite(t *testing.T) {
 			if testing.Short() {
 				stride = 17
 			}
-			for f.strike(t, created.CrashClone(vfs.CrashCloneCfg{}), opts, step) {
+			for f.strike(t, folder.CrashClone(vfs.CrashCloneCfg{}), run, step) {
 				step += stride
 			}
 			t.Logf("there were fewer than %d writes", step)

@@ -52,6 +52,12 @@ func (s *stale) list() []pebble.KeyRange {
 	return slices.Clone(s.spans)
 }
 
+func (s *stale) set(spans []pebble.KeyRange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spans = spans
+}
+
 // cutAtEnds ends a new table after each stale key. One table across them all
 // would drag every table between them into the compaction.
 func (s *stale) cutAtEnds(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
@@ -74,10 +80,11 @@ func (s *Store) purge(ctx context.Context, name string, wholeVault bool) error {
 }
 
 func (db *database) purge(ctx context.Context) error {
-	spans := db.stale.list()
-	if len(spans) == 0 {
-		return nil
+	spans, err := db.joinNear(db.stale.list())
+	if err != nil || len(spans) == 0 {
+		return err
 	}
+	db.stale.set(spans)
 	if err := db.wal.empty(db.Flush); err != nil {
 		return err
 	}
@@ -90,10 +97,30 @@ func (db *database) purge(ctx context.Context) error {
 	if err := db.awaitDeletions(ctx); err != nil {
 		return err
 	}
-	db.stale.mu.Lock()
-	defer db.stale.mu.Unlock()
-	db.stale.spans = nil
+	db.stale.set(nil)
 	return nil
+}
+
+// nearBytes is a table's size. Keys nearer than that would have one table rewritten twice.
+const nearBytes = 1 << 20
+
+func (db *database) joinNear(spans []pebble.KeyRange) (joined []pebble.KeyRange, err error) {
+	slices.SortFunc(spans, func(a, b pebble.KeyRange) int { return bytes.Compare(a.Start, b.Start) })
+	for _, span := range spans {
+		var gap uint64
+		last := len(joined) - 1
+		if last >= 0 && bytes.Compare(joined[last].End, span.Start) < 0 {
+			if gap, err = db.EstimateDiskUsage(joined[last].End, span.Start); err != nil {
+				return nil, err
+			}
+		}
+		if last < 0 || gap > nearBytes {
+			joined = append(joined, span)
+		} else if bytes.Compare(span.End, joined[last].End) > 0 {
+			joined[last].End = span.End
+		}
+	}
+	return joined, nil
 }
 
 // deletionTimeout is how long a slow reader may keep an old table in use.
