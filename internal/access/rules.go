@@ -15,12 +15,25 @@ func (s *Session) Rules(ctx context.Context) (retention.Rules, error) {
 	return recorded(ctx, s, ReadHolds, "trilha.rules_listed", s.gate.Keeper.Rules)
 }
 
-// SetRules replaces the trail's.
+// SetRules replaces the trail's. A list that is nil would drop rules by oversight,
+// so it is refused if the trail has any of its kind.
 func (s *Session) SetRules(ctx context.Context, rules retention.Rules) (retention.Rules, error) {
 	if err := s.Require(ctx, ManageRules); err != nil {
 		return retention.Rules{}, err
 	}
+	switch present, err := s.gate.Keeper.Rules(ctx); {
+	case err != nil:
+		return retention.Rules{}, err
+	case rules.Retention == nil && len(present.Retention) > 0:
+		return retention.Rules{}, leftOut("retention")
+	case rules.Masking == nil && len(present.Masking) > 0:
+		return retention.Rules{}, leftOut("masking")
+	}
 	return rules, s.gate.Keeper.SetRules(ctx, s.actor(), rules)
+}
+
+func leftOut(kind string) error {
+	return refusal.New(refusal.Invalid, "%s is left out, which would drop the trail's %[1]s rules; send them too, or an empty list to drop them", kind).At("/" + kind)
 }
 
 // Expire runs a pass now, or with dryRun says what one would take away.

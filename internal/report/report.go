@@ -136,8 +136,8 @@ func (b *builder) addEvent(p person.Person, r *trail.Stored, e person.Event) {
 	if slices.Contains(roles, "seen") && !p.Is(e.Record.TextAt("actor", "id")) {
 		b.addReader("application", r)
 	}
-	// Being read by an automated act, or reviewing one, is not being decided on.
-	isConcerned := slices.ContainsFunc(roles, func(role string) bool { return role != "seen" && role != "reviewer" })
+	// Being read by an automated act, reviewing one or starting one for another is not being decided on.
+	isConcerned := e.BelongsTo(p) || slices.Contains(roles, "subject") || slices.Contains(roles, "mention")
 	if e.Record.TextAt("decision") == "auto" && isConcerned {
 		b.Decisions = append(b.Decisions, AutomatedDecision{
 			at, r.ID(), text(e.Record, "action"), text(e.Record, "purpose"), text(e.Record, "agent", "name"), text(e.Record, "model"), text(e.Record, "policy_version"),

@@ -71,7 +71,7 @@ func (k *Keeper) noteClock(ctx context.Context) error {
 			}
 			return nil
 		}
-		if k.clock.isReported || len(s.rules.Retention) == 0 {
+		if k.clock.isReported || len(s.rules.Retention)+len(s.erasures) == 0 {
 			return nil
 		}
 		k.opts.Logger.Warn("expiry is suspended: the clock has jumped ahead, or the server was stopped for days; if the clock is right, run trilha expiry resume",
@@ -102,10 +102,25 @@ func (k *Keeper) ResumeExpiry(ctx context.Context, by trilha.Actor) error {
 // startOf returns when a record's life began. One that was sealed while the clock
 // was behind is no older than the mark before it.
 func (s *state) startOf(index int64, recordedAt time.Time) time.Time {
-	if after, _ := slices.BinarySearchFunc(s.marks, index, func(m mark, index int64) int { return cmp.Compare(m.index, index) }); after > 0 {
-		return latest(recordedAt, s.marks[after-1].at)
+	if before := s.marksBefore(index); before > 0 {
+		return latest(recordedAt, s.marks[before-1].at)
 	}
 	return recordedAt
+}
+
+// earliestStart is no later than startOf any record from first up to end. Marks
+// go back in time where a clock that was ahead has been put right.
+func (s *state) earliestStart(first, end int64) time.Time {
+	start := s.startOf(first, time.Time{})
+	for _, m := range s.marks[s.marksBefore(first):s.marksBefore(end)] {
+		start = earliest(start, m.at)
+	}
+	return start
+}
+
+func (s *state) marksBefore(index int64) int {
+	count, _ := slices.BinarySearchFunc(s.marks, index, func(m mark, index int64) int { return cmp.Compare(m.index, index) })
+	return count
 }
 
 func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

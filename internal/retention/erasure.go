@@ -88,6 +88,9 @@ func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder)
 		return Erasure{}, err
 	}
 	p, err := k.advance(ctx, e, by)
+	if err == nil && order.Confirmed {
+		err = k.change(ctx, e.hurryEarlier)
+	}
 	if err != nil {
 		return Erasure{}, err
 	}
@@ -95,6 +98,17 @@ func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder)
 		ID: e.id, Confirmed: order.Confirmed, Matches: survey.Matches, Events: p.events, Items: p.items, Pseudonyms: p.pseudonyms,
 		Deferred: p.deferrals(), NotErased: leftovers.notes(),
 	}, nil
+}
+
+// hurryEarlier has the same person's other erasures tried again, since e may have
+// erased what they were waiting for.
+func (e *erasure) hurryEarlier(s *state) error {
+	for _, other := range s.erasures {
+		if other.id != e.id && (slices.ContainsFunc(other.Person.Pseudonyms, e.Person.Has) || slices.ContainsFunc(other.Person.IDs, e.Person.Is)) {
+			other.due = time.Time{}
+		}
+	}
+	return nil
 }
 
 // resumeErasures goes on with those that a crash interrupted, or whose obstacle may have ended.

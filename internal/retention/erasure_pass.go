@@ -42,6 +42,7 @@ type erasurePass struct {
 	version int
 	due     time.Time
 
+	// causes has each obstacle, with whether the officer may know of it.
 	causes map[string]bool
 	// kept are the pseudonyms that must stay, and visible those that the officer may know of.
 	kept, visible             map[string]bool
@@ -49,9 +50,16 @@ type erasurePass struct {
 	hasErased                 bool
 }
 
+// deferrals speaks of a confidential event only if nothing else would say that
+// the erasure waits, and then as of any legal duty.
 func (p *erasurePass) deferrals() (notes []Note) {
 	for _, cause := range slices.Sorted(maps.Keys(p.causes)) {
-		notes = append(notes, Note{cause, deferralDetails[cause]})
+		if p.causes[cause] {
+			notes = append(notes, Note{cause, deferralDetails[cause]})
+		}
+	}
+	if len(notes) == 0 && len(p.causes) > 0 {
+		return []Note{{causeLegalDuty, deferralDetails[causeLegalDuty]}}
 	}
 	return notes
 }
@@ -109,13 +117,15 @@ func (p *erasurePass) finish(ctx context.Context) error {
 	})
 }
 
-func (p *erasurePass) planPseudonyms(ctx context.Context, d *trail.Destruction) error {
+func (p *erasurePass) planPseudonyms(ctx context.Context, d *trail.Destruction) (err error) {
 	shield := p.newShield(ctx)
 	if slices.ContainsFunc(p.Person.Pseudonyms, shield.needs) {
 		p.causes[causeHold] = true
 	}
-	if p.causes[causeHold] || p.causes[causeLegalDuty] || p.causes[causeMovedMoney] {
-		return nil
+	for cause := range p.causes {
+		if cause != causeAccountability {
+			return nil
+		}
 	}
 	for _, pseudonym := range p.Person.Pseudonyms {
 		if !p.kept[pseudonym] && shield.known.Exists(pseudonym) {
@@ -124,7 +134,8 @@ func (p *erasurePass) planPseudonyms(ctx context.Context, d *trail.Destruction) 
 			}
 		}
 	}
-	return shield.known.Err
+	d.Pseudonyms, err = p.withAliases(ctx, d.Pseudonyms)
+	return cmp.Or(shield.known.Err, err)
 }
 
 func (p *erasurePass) plan(ctx context.Context, indexes []int64) (*trail.Destruction, error) {
@@ -167,10 +178,7 @@ func (p *erasurePass) planRecord(d *trail.Destruction, r *trail.Stored, entry *v
 		return
 	}
 	wait := func(cause string, until time.Time) {
-		if isConfidential && cause != causeAccountability {
-			cause = causeLegalDuty
-		}
-		p.causes[cause], p.due = true, earliest(p.due, until)
+		p.causes[cause], p.due = p.causes[cause] || !isConfidential, earliest(p.due, until)
 	}
 	switch {
 	case shield.covers(r):

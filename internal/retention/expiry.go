@@ -40,10 +40,9 @@ func (k *Keeper) expireIfDue(ctx context.Context) error {
 		return nil
 	})
 	if err == nil && isDue {
-		_, err = k.Expire(ctx, false)
-		return err
+		_, err = k.expire(ctx, false, true)
 	}
-	// An earlier purge may have failed.
+	// An earlier purge may have failed, and a suspended pass does none.
 	return errors.Join(err, k.trail.Purge(ctx))
 }
 
@@ -57,6 +56,12 @@ func (k *Keeper) isPassDue(version int, interval time.Duration) bool {
 
 // Expire takes away all that is due and not held, block by block, so that appends go on.
 func (k *Keeper) Expire(ctx context.Context, dryRun bool) (Expiry, error) {
+	return k.expire(ctx, dryRun, false)
+}
+
+// expire leaves out, if bySchedule, the blocks in which nothing new is due, and
+// so does not count their held records.
+func (k *Keeper) expire(ctx context.Context, dryRun, bySchedule bool) (Expiry, error) {
 	k.expiring.Lock()
 	defer k.expiring.Unlock()
 	p := &expiryPass{Keeper: k, Expiry: Expiry{DryRun: dryRun, Records: map[string]int{}, Personal: map[string]int{}}, released: map[string]bool{}}
@@ -69,9 +74,8 @@ func (k *Keeper) Expire(ctx context.Context, dryRun bool) (Expiry, error) {
 	if err != nil || p.Suspended {
 		return p.Expiry, err
 	}
-	// A dry run reads every block, so that it counts the held records too.
 	due := map[int64]time.Time{}
-	if !dryRun && version == k.schedule.version {
+	if bySchedule && version == k.schedule.version {
 		due = maps.Clone(k.schedule.due)
 	}
 	size := k.trail.Head().Size

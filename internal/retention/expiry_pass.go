@@ -26,6 +26,8 @@ type blockPlan struct {
 	// mentions are the pseudonyms that may be needed no longer.
 	mentions map[string]bool
 	next     time.Time
+	// expiring are the records whose due data is gone once the plan is carried out.
+	expiring record.Ranges
 }
 
 // expireBlock returns when the block next needs to be read.
@@ -43,17 +45,19 @@ func (p *expiryPass) expireBlock(ctx context.Context, first, end int64) (next ti
 
 func (p *expiryPass) planBlock(ctx context.Context, first, end int64) (*blockPlan, error) {
 	plan := &blockPlan{removed: trail.Destruction{Cause: trail.CauseExpired}, erased: trail.Destruction{Cause: trail.CauseExpired}, mentions: map[string]bool{}, next: never}
-	shield, isFirst := p.newShield(ctx), true
+	if plan.expiring = (record.Ranges{{first, end - 1}}); p.DryRun {
+		plan.expiring[0][0] = 0 // The blocks before it would be done by now.
+	}
+	// A young block need not be read.
+	if notBefore := p.state.earliestStart(first, end).Add(p.state.rules.shortestLife()); !p.At.After(notBefore) {
+		plan.next = notBefore
+		return plan, nil
+	}
+	shield := p.newShield(ctx)
 	for r, err := range p.trail.Records(ctx, record.Ranges{{first, end - 1}}.All()) {
 		if err != nil {
 			return nil, err
 		}
-		// Nothing in a block is older than the mark before it, so a young one need not be read.
-		if notBefore := p.state.startOf(first, time.Time{}).Add(p.state.rules.shortestLife()); isFirst && !p.At.After(notBefore) {
-			plan.next = notBefore
-			break
-		}
-		isFirst = false
 		if err := p.planRecord(ctx, plan, r, shield); err != nil {
 			return nil, err
 		}
@@ -106,7 +110,7 @@ func isAccountable(r *trail.Stored, entry *vault.Entry, item vault.Item) bool {
 
 func (p *expiryPass) carryOut(ctx context.Context, plan *blockPlan) error {
 	maps.DeleteFunc(plan.mentions, func(pseudonym string, _ bool) bool { return p.released[pseudonym] })
-	release, err := p.newRelease(ctx, plan.mentions, plan.removed.Ranges, p.At)
+	release, err := p.newRelease(ctx, plan.mentions, plan.removed.Ranges, plan.expiring, p.At)
 	if err != nil || len(plan.removed.Ranges)+len(plan.erased.Items)+len(release.pseudonyms) == 0 {
 		return err
 	}

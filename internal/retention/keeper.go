@@ -61,7 +61,7 @@ type Keeper struct {
 // state is what the trail's first size records say.
 type state struct {
 	size int64
-	// version changes with the rules and the holds.
+	// version changes with whatever but time can end an obstacle, such as the rules and the holds.
 	version   int
 	rules     *ruleSet
 	holds     []*Hold

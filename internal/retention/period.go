@@ -46,7 +46,7 @@ func parsePeriod(text string) (p period, err error) {
 	default:
 		return p, errPeriod
 	}
-	if n == 0 || p.shortest() > maxYears*366*24*time.Hour {
+	if n == 0 || p.years > maxYears || p.months > maxYears*12 || p.days > maxYears*365 {
 		return p, errors.New("must be more than nothing, and at most 200 years")
 	}
 	return p, nil
@@ -57,11 +57,14 @@ func (p period) end(start time.Time, zone *time.Location) time.Time {
 	if start = start.In(zone); p.fromNextYear {
 		start = time.Date(start.Year()+1, time.January, 1, 0, 0, 0, 0, zone)
 	}
-	return start.AddDate(p.years, p.months, p.days).Add(p.clock).UTC()
+	if p.clock > 0 {
+		return start.Add(p.clock).UTC() // AddDate would confuse the hour that summer time repeats.
+	}
+	return start.AddDate(p.years, p.months, p.days).UTC()
 }
 
 // shortest is no longer than p ever lasts.
 func (p period) shortest() time.Duration {
-	days := min(p.years*365+p.months*28+p.days, (maxYears+10)*365)
+	days := p.years*365 + p.months*28 + p.days
 	return time.Duration(max(days*24-1, 0))*time.Hour + p.clock // Summer time takes an hour.
 }

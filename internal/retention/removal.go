@@ -99,13 +99,14 @@ func (k *Keeper) ApproveRemoval(ctx context.Context, by trilha.Actor, id string)
 	if strings.EqualFold(removal.ProposedBy, by.ID) {
 		return Removal{}, refusal.New(refusal.Forbidden, "this token proposed the removal, so a different person must approve it")
 	}
-	err = k.withState(ctx, func(*state) error {
+	err = k.change(ctx, func(s *state) error {
+		s.version++ // An erasure may be waiting for one of these records.
 		mentions, err := k.checkRemovable(ctx, removal.Ranges)
 		if err != nil {
 			return err
 		}
 		now, _ := k.now()
-		release, err := k.newRelease(ctx, mentions, removal.Ranges, now)
+		release, err := k.newRelease(ctx, mentions, removal.Ranges, nil, now)
 		if err != nil {
 			return err
 		}
