@@ -15,10 +15,10 @@ import (
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
-// A Person is as the log knows them, so it can be put in a record.
+// A Person is as the log knows them. Only the pseudonyms are ever put in a record.
 type Person struct {
 	// IDs are in the log as they are, as the id of a party or subject.
-	IDs        []string `json:"ids,omitempty"`
+	IDs        []string `json:"-"`
 	Pseudonyms []string `json:"pseudonyms,omitempty"`
 }
 

@@ -157,3 +157,19 @@ func TestNoAnswerBetraysAConfidentialAction(t *testing.T) {
 		w.want("the erasure", w.text(erasure), w.text(want))
 	})
 }
+
+func TestADeferredErasureFindsItsIDsAgainAfterARestart(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, retention.Rule{Action: "chat", Keep: "1 day"}, retention.Rule{Action: "pay", Keep: "5 years", KeepPersonal: "1 year", LegalDuty: true})
+	const input = `"input":"paga a faxina"`
+	w.record(st.Event("expires", "chat", "cli_ana"), st.Event("hers", "pay", "cli_ana", input), st.Event("his", "pay", "cli_bruno", input),
+		st.Event("about-her", "pay", "cli_bruno", input, `"about":[{"id":"cli_bruno"},{"id":"cli_ana"}]`),
+		st.Event("for-her", "pay", "bot", input, `"on_behalf_of":{"id":"old_ana"}`))
+	w.want("deferred", causes(w.erase("cli_ana", "old_ana").Deferred), "legal_duty")
+	w.wait(2 * day)
+	w.restart()
+	w.setRules(retention.Rule{Action: "pay", Keep: "5 years"})
+	w.tick()
+	w.want("originals", []string{w.kept("hers"), w.kept("for-her"), w.kept("his"), w.kept("about-her")}, []string{"", "", "/input", "/input"})
+	w.wantIntact(proof.Removals{Expired: 1})
+}

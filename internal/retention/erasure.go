@@ -15,9 +15,10 @@ import (
 
 // erasureFacts is the metadata of the record of a request.
 type erasureFacts struct {
-	Person      person.Person `json:"person"`
-	Reason      string        `json:"reason"`
-	NoLegalDuty bool          `json:"no_legal_duty,omitzero"`
+	Person      person.Person  `json:"person"`
+	Places      []person.Place `json:"ids_at,omitempty"`
+	Reason      string         `json:"reason"`
+	NoLegalDuty bool           `json:"no_legal_duty,omitzero"`
 }
 
 // An erasure is a request that is not completed.
@@ -78,7 +79,11 @@ func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder)
 	if err != nil {
 		return Erasure{}, err
 	}
-	e := &erasure{erasureFacts: erasureFacts{survey.Person, order.Reason.Text, order.NoLegalDuty}}
+	places, err := survey.Person.Places(ctx, k.trail)
+	if err != nil {
+		return Erasure{}, err
+	}
+	e := &erasure{erasureFacts: erasureFacts{survey.Person, places, order.Reason.Text, order.NoLegalDuty}}
 	act := trail.Act{Action: "trilha.erasure_previewed", Actor: by, Metadata: e.erasureFacts, Mentions: slices.Concat(e.Person.Pseudonyms, order.Reason.Mentions)}
 	if order.Confirmed {
 		e.id, ctx = newID("erasure"), context.WithoutCancel(ctx)
@@ -126,9 +131,18 @@ func (k *Keeper) resumeErasures(ctx context.Context) error {
 		return nil
 	})
 	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
-		_, failure := k.advance(ctx, &due[i], trilha.Actor{})
-		err = errors.Join(err, failure)
+		err = errors.Join(err, k.resume(ctx, &due[i]))
 	}
+	return err
+}
+
+func (k *Keeper) resume(ctx context.Context, e *erasure) error {
+	named, err := person.At(ctx, k.trail, e.Places)
+	if err != nil {
+		return err
+	}
+	e.Person = person.Join(e.Person, named)
+	_, err = k.advance(ctx, e, trilha.Actor{})
 	return err
 }
 
@@ -152,7 +166,7 @@ func (k *Keeper) advance(ctx context.Context, e *erasure, by trilha.Actor) (*era
 			return err
 		}
 		if pending := s.erasure(e.id); pending != nil {
-			pending.version, pending.due = p.version, p.due
+			pending.Person, pending.version, pending.due = e.Person, p.version, p.due
 		}
 		return nil
 	})

@@ -80,3 +80,14 @@ func TestWhatCannotBeRemovedIsRefused(t *testing.T) {
 	w.must(second.ApproveRemoval(ctx, id))
 	w.wantIntact(proof.Removals{Ordered: 1})
 }
+
+func TestAnErasureKeepsNoCopyOfAnIDThatARemovalTakesOut(t *testing.T) {
+	t.Parallel()
+	const phone = "11987654321" // With no context, it is not masked.
+	w := newWorld(t)
+	w.record(st.Event("slip", "chat", phone))
+	w.want("the log has it", strings.Contains(w.everything(), phone), true)
+	w.want("not erased", causes(w.erase(phone).NotErased), "unmasked id")
+	w.remove("slip")
+	w.want("the log has it after the removal", strings.Contains(w.everything(), phone), false)
+}
