@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -53,7 +54,27 @@ func (s *Session) PlaceHold(ctx context.Context, order HoldOrder) (retention.Hol
 	for _, id := range ids {
 		scope.Names = append(scope.Names, names.term(strings.TrimSpace(id), scope.On == retention.OnPerson))
 	}
-	return s.gate.Keeper.PlaceHold(ctx, s.actor(), scope, ids, reason)
+	hasEvents, err := s.hasEvents(ctx, order)
+	if err != nil {
+		return retention.Hold{}, err
+	}
+	hold, err := s.gate.Keeper.PlaceHold(ctx, s.actor(), scope, ids, reason)
+	hold.CoversNothingYet = !hasEvents
+	return hold, err
+}
+
+func (s *Session) hasEvents(ctx context.Context, order HoldOrder) (has bool, err error) {
+	filters := url.Values{
+		"person": order.Person, "subject": {order.Subject}, "correlation_id": {order.Flow},
+		"action": {order.Action}, "since": {order.Since}, "until": {order.Until},
+	}
+	maps.DeleteFunc(filters, func(_ string, values []string) bool { return len(values) == 0 || values[0] == "" })
+	q, err := s.newQuery(ctx, wholeRecords, filters)
+	if err != nil {
+		return false, err
+	}
+	err = q.Page(ctx, 1, func(*trail.Stored) { has = true })
+	return has || !q.Done(), err
 }
 
 func (s *Session) readPeriod(order HoldOrder, scope *retention.Scope) error {

@@ -85,7 +85,7 @@ func TestDocumentIsValid(t *testing.T) {
 		"NewToken": "created_at created_by name roles token", "TokenList": "tokens",
 		"TrailRequest": "name", "TrailInfo": "name origin public_key", "NewTrail": "name origin owner_token public_key", "TrailList": "trails",
 		"ReportRequest": "ids", "PersonalData": "automated_decisions events kept made_at readers", "EraseRequest": "ids reason", "HoldOrder": "reason",
-		"Rules": "", "RetentionRule": "action keep", "MaskingRule": "", "RemovalRequest": "event_ids reason", "Removal": "id proposed_at proposed_by ranges reason",
+		"Rules": "", "RetentionRule": "action keep", "MaskingRule": "", "RemovalRequest": "event_ids reason", "Removal": "event_ids id proposed_at proposed_by ranges reason",
 		"Problem": "detail status title",
 	}
 	for name, schema := range doc.Components.Schemas {

@@ -58,6 +58,9 @@ func (cmd holdPlaceCmd) Run(ctx context.Context, a *app) error {
 	return ask(ctx, a, request{method: http.MethodPost, path: "/v1/holds", body: access.HoldOrder(cmd)}, func(hold retention.Hold) error {
 		a.printf("%s\n", hold.ID)
 		a.aside().printf("It holds %s.\n", describeScope(hold.Scope, cfg.TimeZone))
+		if hold.CoversNothingYet {
+			a.aside().printf("No event matches it so far. It will cover later ones, but check the spelling.\n")
+		}
 		return nil
 	})
 }

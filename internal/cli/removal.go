@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/cli/terminal"
 	"github.com/trilha-audit/trilha/internal/retention"
 )
 
@@ -56,6 +57,9 @@ func describeRecords(removal retention.Removal) string {
 		} else {
 			runs = append(runs, fmt.Sprintf("%d-%d", run[0], run[1]))
 		}
+	}
+	if len(removal.EventIDs) > 0 {
+		return fmt.Sprintf("%s (%s)", count(total, "record"), terminal.Line(strings.Join(removal.EventIDs, ", ")))
 	}
 	return fmt.Sprintf("%s (index %s)", count(total, "record"), strings.Join(runs, ", "))
 }

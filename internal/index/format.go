@@ -132,3 +132,14 @@ func decodeOffsets(value []byte, count int) ([]uint16, error) {
 	}
 	return offsets, nil
 }
+
+// GroupSize returns how much of a key comes before its segment number, which it may lack.
+func GroupSize(key []byte) int {
+	switch {
+	case len(key) > 0 && key[0] == termSpace:
+		return min(len(key), 1+8)
+	case len(key) > 0 && key[0] == clockSpace:
+		return min(len(key), 1+2)
+	}
+	return min(len(key), 1)
+}

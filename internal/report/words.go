@@ -8,6 +8,7 @@ var english = map[string]string{
 
 	"kept":           "What is kept",
 	"kept.none":      "No record was found under the identifiers given.",
+	"content":        "Each record also describes the act itself, such as an amount, a screen that was shown or a reason that was given. That description may refer to you.",
 	"act":            "Act",
 	"records":        "Records",
 	"data":           "Personal data",
@@ -20,7 +21,7 @@ var english = map[string]string{
 	"personal until": "Personal data until",
 	"by law":         "Required by law",
 
-	"data.none":        "only a reference to you",
+	"data.none":        "none beyond the description",
 	"data.cpf":         "CPF",
 	"data.cnpj":        "CNPJ",
 	"data.email":       "e-mail address",
@@ -72,6 +73,7 @@ var portuguese = map[string]string{
 
 	"kept":           "O que é guardado",
 	"kept.none":      "Nenhum registro foi encontrado com os identificadores informados.",
+	"content":        "Cada registro também descreve o próprio ato, como um valor, uma tela exibida ou uma justificativa. Essa descrição pode se referir a você.",
 	"act":            "Ato",
 	"records":        "Registros",
 	"data":           "Dados pessoais",
@@ -84,7 +86,7 @@ var portuguese = map[string]string{
 	"personal until": "Dados pessoais até",
 	"by law":         "Exigido por lei",
 
-	"data.none":        "apenas uma referência a você",
+	"data.none":        "nenhum além da descrição",
 	"data.cpf":         "CPF",
 	"data.cnpj":        "CNPJ",
 	"data.email":       "e-mail",

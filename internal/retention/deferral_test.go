@@ -173,3 +173,36 @@ func TestADeferredErasureFindsItsIDsAgainAfterARestart(t *testing.T) {
 	w.want("originals", []string{w.kept("hers"), w.kept("for-her"), w.kept("his"), w.kept("about-her")}, []string{"", "", "/input", "/input"})
 	w.wantIntact(proof.Removals{Expired: 1})
 }
+
+func TestAConfidentialEventWaitsForARule(t *testing.T) {
+	w := newWorld(t)
+	w.record(said("report", "aml.report"))
+	order := orderToErase(ana...)
+	order.NoLegalDuty = true
+	w.want("deferred", causes(w.must(w.ErasePerson(t.Context(), order)).Deferred), "legal_duty")
+	w.want("kept", w.kept("report"), "/input")
+	w.setRules(retention.Rule{Action: "aml.*", Keep: "5 years"})
+	w.tick()
+	w.want("kept under a rule with no duty", w.kept("report"), "")
+}
+
+func TestAHoldOnOneIdentifierStopsTheWholeErasure(t *testing.T) {
+	w := newWorld(t)
+	w.record(said("own", "chat"), `{"event_id":"others","action":"chat","actor":{"id":"cli_bruno"},"rationale":"pay `+anaCPF+`"}`)
+	for person, want := range map[string]bool{"cli_ana": false, "cli_anna": true} {
+		w.want(person+" matches nothing", w.must(w.PlaceHold(t.Context(), access.HoldOrder{Person: []string{person}, Reason: "case 12"})).CoversNothingYet, want)
+	}
+	w.want("deferred", causes(w.erase(ana...).Deferred), "hold")
+	w.want("kept", w.kept("others"), "/rationale")
+}
+
+func TestNewRulesLeaveTimeForADryRun(t *testing.T) {
+	w := newWorld(t)
+	w.record(said("old", "chat"))
+	w.wait(100 * day)
+	w.setRules(retention.Rule{Action: "chat", Keep: "5 years", KeepPersonal: "90 days"})
+	w.wait(59 * time.Minute)
+	w.want("kept within the hour", w.kept("old"), "/input")
+	w.wait(2 * time.Minute)
+	w.want("kept after it", w.kept("old"), "")
+}

@@ -181,11 +181,16 @@ func (p *erasurePass) planRecord(d *trail.Destruction, r *trail.Stored, entry *v
 		p.causes[cause], p.due = p.causes[cause] || !isConfidential, earliest(p.due, until)
 	}
 	switch {
-	case shield.covers(r):
+	case shield.covers(r) || slices.ContainsFunc(p.Person.Pseudonyms, shield.holdsPerson):
+		// The request says that its identifiers are one person, so a hold on any is on all.
 		wait(causeHold, never)
 		return
 	case life.LegalDuty && !now.After(life.PersonalUntil):
 		wait(causeLegalDuty, life.PersonalUntil)
+		return
+	case !life.IsRuled && isConfidential:
+		// The officer cannot weigh what they cannot see, so this waits for a rule.
+		wait(causeLegalDuty, never)
 		return
 	case !life.IsRuled && !p.NoLegalDuty && r.Tree.Get("execution", "amount") != nil && (!entry.IsErased() || slices.Contains(claims, person.Theirs)):
 		wait(causeMovedMoney, never)

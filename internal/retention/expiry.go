@@ -36,7 +36,8 @@ func (k *Keeper) expireIfDue(ctx context.Context) error {
 	err := k.withState(ctx, func(s *state) error {
 		// Each pass that finds something adds a record, and compacts the index.
 		interval := min(s.rules.shortestLife()/100, time.Hour)
-		isDue = len(s.rules.Retention) > 0 && k.isPassDue(s.version, interval)
+		// New rules wait as long, which leaves time for a dry run.
+		isDue = len(s.rules.Retention) > 0 && k.trail.Now().Sub(s.rulesAt).Abs() >= interval && k.isPassDue(s.version, interval)
 		return nil
 	})
 	if err == nil && isDue {

@@ -74,13 +74,13 @@ func TestOnlyARuleRemoves(t *testing.T) {
 
 	w.setRules(retention.Rule{Action: "*", Keep: "1 day"}, retention.Rule{Action: "pix.*", Keep: "60 years"},
 		retention.Rule{Action: "pix.quote", Keep: "1 day"}, retention.Rule{Action: "pix.key.*", Keep: "1 day"})
-	w.wait(10 * time.Second)
+	w.wait(time.Hour)
 	w.want("by the most specific rule", w.ids(), "pix grant")
 	w.wait(6 * year)
 	w.want("* leaves Trilha's own records", w.count("trilha.revealed"), 1)
 
 	w.setRules(retention.Rule{Action: "trilha.*", Keep: "1 day"})
-	w.tick()
+	w.wait(time.Hour)
 	w.restart()
 	w.want("read and state records", []int{w.count("trilha.revealed"), w.count("trilha.rules_changed")}, []int{0, 2})
 	w.want("verdict", w.must(w.Verify(t.Context(), w.trust())).Verdict, proof.Intact)

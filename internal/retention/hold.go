@@ -38,10 +38,11 @@ type Scope struct {
 type Hold struct {
 	ID string `json:"id"`
 	Scope
-	PlacedAt time.Time `json:"placed_at"`
-	PlacedBy string    `json:"placed_by"`
-	LiftedAt time.Time `json:"lifted_at,omitzero"`
-	LiftedBy string    `json:"lifted_by,omitzero"`
+	PlacedAt         time.Time `json:"placed_at"`
+	PlacedBy         string    `json:"placed_by"`
+	LiftedAt         time.Time `json:"lifted_at,omitzero"`
+	LiftedBy         string    `json:"lifted_by,omitzero"`
+	CoversNothingYet bool      `json:"covers_nothing_yet,omitzero" doc:"Only when it is placed: no event matches it so far, which may be a slip."`
 }
 
 // A Reason has been masked, and comes with the pseudonyms that it mentions.
@@ -162,6 +163,8 @@ func (s *shield) needs(pseudonym string) bool {
 	return s.on[OnPerson][pseudonym] || s.on[OnSubject][pseudonym] || s.on[OnFlow][pseudonym]
 }
 
+func (s *shield) holdsPerson(pseudonym string) bool { return s.on[OnPerson][pseudonym] }
+
 // covers errs on the side of keeping: if the vault fails, everything is covered.
 func (s *shield) covers(r *trail.Stored) bool {
 	names := func(on string, fields ...record.Field) bool {
@@ -172,7 +175,7 @@ func (s *shield) covers(r *trail.Stored) bool {
 		}
 		return len(held) > 0 && slices.ContainsFunc(fields, func(f record.Field) bool { return f.Any(&r.Tree, isHeld) })
 	}
-	return record.Mention.Any(&r.Tree, func(pseudonym string) bool { return s.on[OnPerson][pseudonym] }) ||
+	return record.Mention.Any(&r.Tree, s.holdsPerson) ||
 		names(OnPerson, record.Actor, record.OnBehalfOf, record.Reviewer, record.Subject) ||
 		names(OnSubject, record.Subject) || names(OnFlow, record.CorrelationID) ||
 		slices.ContainsFunc(s.actions, func(h *Hold) bool {

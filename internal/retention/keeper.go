@@ -64,6 +64,7 @@ type state struct {
 	// version changes with whatever but time can end an obstacle, such as the rules and the holds.
 	version   int
 	rules     *ruleSet
+	rulesAt   time.Time
 	holds     []*Hold
 	erasures  []*erasure // those not completed
 	proposals []*Removal
@@ -137,7 +138,7 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 		if err != nil {
 			return err
 		}
-		s.rules, s.version = set, s.version+1
+		s.rules, s.rulesAt, s.version = set, r.Seal.RecordedAt, s.version+1
 		k.trail.SetPolicy(set.policy(k.opts.Zone))
 	case holdPlaced:
 		hold := &Hold{ID: subject, PlacedAt: r.Seal.RecordedAt, PlacedBy: r.Tree.TextAt("actor", "id")}

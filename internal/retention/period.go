@@ -29,11 +29,11 @@ func parsePeriod(text string) (p period, err error) {
 	}
 	n, _ := strconv.Atoi(parts[1]) // It is five digits at most.
 	switch p.fromNextYear = parts[3] != ""; parts[2] {
-	case "y", "year", "years":
+	case "y", "year", "years", "ano", "anos":
 		p.years = n
-	case "mo", "month", "months":
+	case "mo", "month", "months", "mes", "meses":
 		p.months = n
-	case "d", "day", "days":
+	case "d", "day", "days", "dia", "dias":
 		p.days = n
 	case "h", "hour", "hours":
 		p.clock = time.Duration(n) * time.Hour

@@ -30,7 +30,7 @@ func TestPeriods(t *testing.T) {
 			t.Errorf("%q from %s: got %s, %v; want %s", c.text, c.start, end, err, c.end)
 		}
 	}
-	for _, text := range []string{"", "5", "years", "0 days", "-1 day", "1.5 years", "6m", "5 anos", "201 years", "2401 months", "99999 days", "1y 6mo", "5 years from now"} {
+	for _, text := range []string{"", "5", "years", "0 days", "-1 day", "1.5 years", "6m", "5 eons", "201 years", "2401 months", "99999 days", "1y 6mo", "5 years from now"} {
 		if p, err := parsePeriod(text); err == nil {
 			t.Errorf("%q was read as %+v", text, p)
 		}

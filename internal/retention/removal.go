@@ -24,6 +24,7 @@ type RemovalFacts struct {
 type Removal struct {
 	ID string `json:"id"`
 	RemovalFacts
+	EventIDs   []string  `json:"event_ids" doc:"Those of its records that are still there, for the approver to read."`
 	ProposedAt time.Time `json:"proposed_at"`
 	ProposedBy string    `json:"proposed_by"`
 	ApprovedAt time.Time `json:"approved_at,omitzero"`
@@ -158,6 +159,12 @@ func (k *Keeper) removals(ctx context.Context, wants func(id string) bool) (foun
 			}
 			if approval != nil {
 				removal.ApprovedAt, removal.ApprovedBy = approval.Seal.RecordedAt, approval.Tree.TextAt("reviewer", "id")
+			}
+			for r, err := range k.trail.Records(ctx, removal.Ranges.All()) {
+				if err != nil {
+					return err
+				}
+				removal.EventIDs = append(removal.EventIDs, r.ID())
 			}
 			found = append(found, removal)
 		}

@@ -122,8 +122,8 @@ func invalid(name, format string, args ...any) error {
 func CheckPattern(pattern string) error {
 	start := strings.TrimSuffix(pattern, "*")
 	if _, isPersonal := mask.Unmistakable(start); isPersonal ||
-		pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(start, "*") {
-		return errors.New("must be an action, which may end in *, such as pix.*")
+		pattern == "" || len(pattern) > trilha.MaxIDBytes || pattern != strings.TrimSpace(pattern) || strings.Contains(start, "*") || strings.Contains(start, ", ") {
+		return errors.New("must be one action, which may end in *, such as pix.*")
 	}
 	return nil
 }

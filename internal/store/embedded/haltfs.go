@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -31,6 +32,15 @@ func (fs haltFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCa
 	file, err := fs.FS.ReuseForWrite(oldName, newName, category)
 	fs.store.haltOn(err)
 	return haltFile{file, fs.store}, nil
+}
+
+// Remove halts too, since Pebble would leave the file, and what was erased from it, for good.
+func (fs haltFS) Remove(name string) error {
+	err := fs.FS.Remove(name)
+	if !errors.Is(err, os.ErrNotExist) {
+		fs.store.haltOn(err)
+	}
+	return err
 }
 
 func (fs haltFS) OpenDir(name string) (vfs.File, error) {

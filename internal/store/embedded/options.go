@@ -1,6 +1,8 @@
 package embedded
 
 import (
+	"bytes"
+
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable/block"
@@ -59,7 +61,11 @@ func indexOptions() *pebble.Options {
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	comparer := *pebble.DefaultComparer
 	comparer.Name = "trilha.index.1"
-	comparer.Split = func(key []byte) int { return max(len(key)-index.SuffixSize, 0) }
+	// Pebble compares prefixes as keys too, so a prefix must split at its own end.
+	comparer.Split = func(key []byte) int {
+		start := bytes.IndexByte(key, 0) + 1
+		return start + index.GroupSize(key[start:])
+	}
 	// A shortened key would split in the wrong place.
 	comparer.Separator = func(dst, a, _ []byte) []byte { return append(dst, a...) }
 	comparer.Successor = func(dst, a []byte) []byte { return append(dst, a...) }
