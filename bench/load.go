@@ -2,11 +2,15 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -53,7 +57,7 @@ func (l load) send(ctx context.Context, addr string) (tally, error) {
 		clients[i] = &client{conn: conn, answers: bufio.NewReaderSize(conn, 64<<10)}
 	}
 
-	var next, events, bytes atomic.Int64
+	var next, events, size atomic.Int64
 	began := time.Now()
 	for _, c := range clients {
 		group.Go(func() error {
@@ -67,7 +71,7 @@ func (l load) send(ctx context.Context, addr string) (tally, error) {
 					return fmt.Errorf("request %d: %w", i, err)
 				}
 				events.Add(int64(r.events))
-				bytes.Add(int64(len(r.body)))
+				size.Add(int64(len(r.body)))
 				if l.limit > 0 && time.Since(began) >= l.limit {
 					return nil
 				}
@@ -75,7 +79,7 @@ func (l load) send(ctx context.Context, addr string) (tally, error) {
 		})
 	}
 	err := group.Wait()
-	return tally{events.Load(), bytes.Load(), time.Since(began)}, err
+	return tally{events.Load(), size.Load(), time.Since(began)}, err
 }
 
 type client struct {
@@ -87,17 +91,27 @@ func (c *client) exchange(r request) error {
 	if _, err := (&net.Buffers{r.head, r.body}).WriteTo(c.conn); err != nil {
 		return err
 	}
-	resp, err := http.ReadResponse(c.answers, nil)
-	if err != nil {
-		return err
+	// It reads only the status and the length, which every contender states:
+	// net/http's own reader would take time from the server.
+	status, err := c.answers.ReadSlice('\n')
+	isOK, length := bytes.HasPrefix(status, []byte("HTTP/1.1 200")), -1
+	for line := status; err == nil && len(line) > len("\r\n"); {
+		if line, err = c.answers.ReadSlice('\n'); bytes.HasPrefix(line, []byte(lengthHeader)) {
+			length, err = strconv.Atoi(string(bytes.TrimSpace(line[len(lengthHeader):])))
+		}
 	}
-	defer resp.Body.Close()
-	if err := requireOK(resp); err != nil {
-		return err
+	if err != nil || length < 0 {
+		return cmp.Or(err, errors.New("an answer has no Content-Length"))
 	}
-	_, err = io.Copy(io.Discard, resp.Body)
+	if !isOK {
+		detail, _ := c.answers.Peek(min(length, 1000)) // The status alone is enough to fail.
+		return fmt.Errorf("the answer is not 200: %s", detail)
+	}
+	_, err = c.answers.Discard(length)
 	return err
 }
+
+const lengthHeader = "Content-Length:"
 
 func requireOK(resp *http.Response) error {
 	if resp.StatusCode == http.StatusOK {

@@ -33,6 +33,7 @@ func TestRefusals(t *testing.T) {
 		`{"secret":01}`:                ErrSyntax,
 		`"\ud800 secret"`:              ErrSyntax,
 		nested(MaxDepth + 1):           ErrTooDeep,
+		nested(20_000):                 ErrTooDeep,
 		nested(MaxDepth):               nil,
 	} {
 		_, err := Parse([]byte(input))

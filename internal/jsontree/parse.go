@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -40,11 +40,7 @@ func (e *ParseError) Unwrap() error { return e.Cause }
 type Parser struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
-	// source is a copy of the input, which unescaped strings point into.
-	source string
-	// open holds the items of the containers that are not yet closed, and
-	// closed those of the others.
-	open, closed []Node
+	builder
 }
 
 // These keep one huge value from pinning its memory.
@@ -60,132 +56,49 @@ func Parse(data []byte) (Node, error) { return new(Parser).Parse(data) }
 // Parse is the package's, but the tree's nodes are valid only until the next
 // call. Its strings stay valid.
 func (p *Parser) Parse(data []byte) (Node, error) {
-	p.input, p.source, p.open, p.closed = *bytes.NewBuffer(data), string(data), p.open[:0], p.closed[:0]
-	// Sorting finds duplicate keys for less than the decoder's own check.
-	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true))
-
-	root, err := p.value(0)
-	if err == nil {
-		if _, trailing := p.decoder.ReadToken(); !errors.Is(trailing, io.EOF) {
-			err = ErrSyntax
-		}
-	}
-	if err != nil {
-		root, err = Node{}, p.explain(err)
-	}
+	root, err := p.parse(data)
 	if len(data) > maxKeptBytes || cap(p.open) > maxKeptNodes {
 		*p = Parser{}
 	}
-	return root, err
-}
-
-// keep moves a container's items out of p.open.
-func (p *Parser) keep(items []Node, isRoot bool) []Node {
-	if len(p.closed)+len(items) > cap(p.closed) {
-		p.closed = make([]Node, 0, max(len(items), min(2*cap(p.closed)+32, maxKeptNodes)))
-	}
-	start := len(p.closed)
-	if p.closed = append(p.closed, items...); isRoot {
-		return p.closed[start:] // Nothing follows it, so Set may use what is left.
-	}
-	return slices.Clip(p.closed[start:])
-}
-
-func (p *Parser) value(depth int) (Node, error) {
-	switch p.decoder.PeekKind() {
-	case '{':
-		return p.container(Object, '}', depth+1)
-	case '[':
-		return p.container(Array, ']', depth+1)
-	case '"':
-		text, err := p.unquoted()
-		return Node{Kind: String, Text: text}, err
-	case '0':
-		text, err := p.literal()
-		return Node{Kind: Number, Text: text}, err
-	case 't', 'f':
-		text, err := p.literal()
-		return Node{Kind: Bool, Text: text}, err
-	default:
-		_, err := p.literal()
-		return Node{}, err
-	}
-}
-
-func (p *Parser) container(kind Kind, closing jsontext.Kind, depth int) (Node, error) {
-	if depth > MaxDepth {
-		return Node{}, ErrTooDeep
-	}
-	if _, err := p.decoder.ReadToken(); err != nil {
-		return Node{}, err
-	}
-	first := len(p.open)
-	for p.decoder.PeekKind() != closing {
-		var key string
-		var err error
-		if kind == Object {
-			if key, err = p.unquoted(); err != nil {
-				return Node{}, err
-			}
-		}
-		item, err := p.value(depth)
-		if err != nil {
-			return Node{}, err
-		}
-		item.Key = key
-		p.open = append(p.open, item)
-	}
-	if _, err := p.decoder.ReadToken(); err != nil {
-		return Node{}, err
-	}
-
-	node := Node{Kind: kind, Items: p.keep(p.open[first:], depth == 1)}
-	p.open = p.open[:first]
-	if kind == Object {
-		node.SortMembers()
-		for i := 1; i < len(node.Items); i++ {
-			if key := node.Items[i].Key; key == node.Items[i-1].Key {
-				return Node{}, &ParseError{ErrDuplicateKey, p.decoder.InputOffset(), p.decoder.StackPointer().AppendToken(key)}
-			}
-		}
-	}
-	return node, nil
-}
-
-func (p *Parser) literal() (string, error) {
-	raw, err := p.decoder.ReadValue()
 	if err != nil {
-		return "", err
+		return Node{}, err
 	}
-	end := int(p.decoder.InputOffset())
-	return p.source[end-len(raw) : end], nil
+	return root, nil
 }
 
-func (p *Parser) unquoted() (string, error) {
-	quoted, err := p.literal()
-	if err != nil {
-		return "", err
+func (p *Parser) parse(data []byte) (Node, *ParseError) {
+	p.input = *bytes.NewBuffer(data)
+	// Sorting finds duplicate keys for less than the decoder's own check.
+	p.decoder.Reset(&p.input, jsontext.AllowDuplicateNames(true))
+	if _, err := p.decoder.ReadValue(); err != nil {
+		return Node{}, explain(err, data)
 	}
-	if strings.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1], nil
+	if end := p.decoder.InputOffset(); len(bytes.TrimLeft(data[end:], " \t\r\n")) > 0 {
+		return Node{}, &ParseError{Cause: ErrSyntax, Offset: end}
 	}
-	text, err := jsontext.AppendUnquote(nil, quoted)
-	return string(text), err
+	p.builder = builder{source: string(data), open: p.open[:0], closed: p.closed[:0]}
+	return p.value(0)
+}
+
+// under puts a container's key or position at the start of e's Pointer.
+func (e *ParseError) under(container Kind, key string, position int) *ParseError {
+	if container == Array {
+		key = strconv.Itoa(position)
+	}
+	e.Pointer = jsontext.Pointer("").AppendToken(key) + e.Pointer
+	return e
 }
 
 // explain replaces the decoder's message, which quotes the input.
-func (p *Parser) explain(err error) *ParseError {
-	if ours, ok := errors.AsType[*ParseError](err); ok {
-		return ours
-	}
-	explained := &ParseError{ErrSyntax, p.decoder.InputOffset(), p.decoder.StackPointer()}
+func explain(err error, data []byte) *ParseError {
+	explained := &ParseError{Cause: ErrSyntax}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		explained.Offset, explained.Pointer = syntax.ByteOffset, syntax.JSONPointer
 	}
 	switch {
-	case errors.Is(err, ErrTooDeep):
+	case strings.Count(string(explained.Pointer), "/") > MaxDepth:
 		explained.Cause = ErrTooDeep
-	case !utf8.ValidString(p.source):
+	case !utf8.Valid(data):
 		explained.Cause = ErrEncoding
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		explained.Cause = ErrTruncated

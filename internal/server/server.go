@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -38,6 +40,7 @@ type Started struct {
 // Run serves until ctx ends, then finishes the requests in progress. It calls
 // ready once it answers. If it returns an error, the process should end.
 func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(Started)) error {
+	addSpareProcessor()
 	listener, url, err := listen(cfg, net.ListenTCP)
 	if err != nil {
 		return err
@@ -69,6 +72,14 @@ func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(St
 	}
 	return err
 }
+
+// addSpareProcessor matters on a small machine: a thread in fsync keeps its Go
+// processor for a while, and a core would stand idle.
+var addSpareProcessor = sync.OnceFunc(func() {
+	if n := runtime.GOMAXPROCS(0); n <= 4 && os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(n + 1)
+	}
+})
 
 func (ts *trails) serve(ctx context.Context, listener net.Listener, started Started, ready func(Started)) error {
 	err := ts.each(func(t *trail.Trail) error {

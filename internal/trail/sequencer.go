@@ -38,19 +38,15 @@ func (t *Trail) start() {
 // sequence is the only writer of the log. Each commit takes whatever is waiting.
 func (t *Trail) sequence() {
 	defer close(t.flushes)
+	callers := 0
 	for first := range t.queue {
-		// Requests that only lack a processor get to join. With none, this does not wait.
-		runtime.Gosched()
-		group := []*request{first}
-		for size := first.bytes; size < maxGroupBytes && !group[len(group)-1].endsCommit && len(t.queue) > 0; {
-			r := <-t.queue
-			group, size = append(group, r), size+r.bytes
-		}
+		group := t.gather(first, callers/2)
 		err := t.commit(context.Background(), group)
 		if err != nil {
 			t.opts.Logger.Error("a commit failed", "trail", t.Name(), "error", err)
 			err = refusal.New(refusal.Unavailable, "storage failed, and the request may or may not be recorded; send it again with the same event ids, and see the server's log")
 		}
+		callers = max(len(group)+len(t.queue), callers*7/8)
 		for _, r := range group {
 			// A refusal may rest on an event of this group, which is now in doubt.
 			if err != nil {
@@ -59,6 +55,39 @@ func (t *Trail) sequence() {
 			close(r.done)
 		}
 	}
+}
+
+const (
+	// Below minCrowd requests, a commit never waits.
+	minCrowd = 8
+	maxWait  = 2 * time.Millisecond
+)
+
+// gather takes whatever is waiting. Under load it waits a moment for wanted
+// requests, half of the recent callers: a commit costs as much as several
+// events, and the other half keep the processors busy meanwhile.
+func (t *Trail) gather(first *request, wanted int) []*request {
+	runtime.Gosched() // Requests that only lack a processor get to join.
+	var timeout <-chan time.Time
+	group := []*request{first}
+	for size := first.bytes; size < maxGroupBytes && !group[len(group)-1].endsCommit; {
+		if len(t.queue) == 0 && (wanted < minCrowd || len(group) >= wanted) {
+			break
+		}
+		if timeout == nil && len(t.queue) == 0 {
+			timeout = time.After(maxWait)
+		}
+		select {
+		case r, isOpen := <-t.queue:
+			if !isOpen {
+				return group
+			}
+			group, size = append(group, r), size+r.bytes
+		case <-timeout:
+			wanted, timeout = 0, nil
+		}
+	}
+	return group
 }
 
 // A batch is one commit in the making.
@@ -91,7 +120,7 @@ func (t *Trail) commit(ctx context.Context, group []*request) error {
 		return err
 	}
 	now := t.Now().UTC().Truncate(time.Microsecond)
-	b := &batch{tree: t.tree, lastHash: t.lastHash, now: now, nowText: now.Format(proof.TimeLayout), policy: t.policy.Load(), vault: t.vault.NewBatch(t.tree.Size())}
+	b := &batch{entries: make([]Entry, 0, len(group)), docs: make([]index.Doc, 0, len(group)), tree: t.tree, lastHash: t.lastHash, now: now, nowText: now.Format(proof.TimeLayout), policy: t.policy.Load(), vault: t.vault.NewBatch(t.tree.Size())}
 	for _, r := range group {
 		if r.lease != nil && r.lease.Expired() {
 			r.err = errLeaseExpired

@@ -95,6 +95,12 @@ func (l *recordLog) loadSize() error {
 	return nil
 }
 
+const (
+	// perEntryBytes is about what an entry takes in a batch, beyond its seal and record.
+	perEntryBytes  = 128
+	maxReusedBatch = 8 << 20
+)
+
 func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint []byte) error {
 	l.committing.Lock()
 	defer l.committing.Unlock()
@@ -106,7 +112,11 @@ func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint 
 	if entries[0].Index != l.size {
 		return trail.ErrConflict
 	}
-	batch := l.db.NewBatch()
+	size := len(checkpoint)
+	for _, e := range entries {
+		size += len(e.Seal) + len(e.Record) + perEntryBytes
+	}
+	batch := l.db.NewBatchWithSize(size, pebble.WithMaxRetainedSizeBytes(maxReusedBatch))
 	for _, e := range entries {
 		op := batch.SetDeferred(len(l.prefix)+8, headerSize+len(e.Seal)+len(e.Subtrees)*hashSize+len(e.Record))
 		l.appendKey(op.Key[:0], e.Index)

@@ -25,7 +25,9 @@ func recordsOptions() *pebble.Options {
 	zstd1 := *block.BalancedCompression
 	zstd1.AdaptiveReductionCutoffPercent = 0
 	opts := baseOptions(&zstd1)
-	opts.MemTableSize = 16 << 20
+	// Each memtable has a log file, and an fsync is cheaper in one that is being
+	// reused. Small ones come round sooner.
+	opts.MemTableSize = 4 << 20
 	opts.Levels[0].BlockSize = 32 << 10
 	opts.Levels[0].IndexBlockSize = 32 << 10
 	opts.TargetFileSizes[0] = 16 << 20
@@ -40,7 +42,7 @@ func recordsOptions() *pebble.Options {
 // The vault is ciphertext, which does not compress.
 func vaultOptions() *pebble.Options {
 	opts := baseOptions(block.NoCompression)
-	opts.MemTableSize = 4 << 20
+	opts.MemTableSize = 1 << 20
 	opts.L0CompactionThreshold = 8
 	// An erasure rewrites the tables that it touches, so they are kept small.
 	for level := range opts.TargetFileSizes {
