@@ -42,7 +42,7 @@ func recordsOptions() *pebble.Options {
 // The vault is ciphertext, which does not compress.
 func vaultOptions() *pebble.Options {
 	opts := baseOptions(block.NoCompression)
-	opts.MemTableSize = 1 << 20
+	opts.MemTableSize = 2 << 20
 	opts.L0CompactionThreshold = 8
 	// An erasure rewrites the tables that it touches, so they are kept small.
 	for level := range opts.TargetFileSizes {
