@@ -48,13 +48,27 @@ func (n *Node) Get(path ...string) *Node {
 		if n == nil || n.Kind != Object {
 			return nil
 		}
-		i, found := n.find(key)
-		if !found {
-			return nil
-		}
-		n = &n.Items[i]
+		n = n.member(key)
 	}
 	return n
+}
+
+// fewMembers is up to where looking at each is faster than halving, since most
+// keys differ in length.
+const fewMembers = 48
+
+func (n *Node) member(key string) *Node {
+	candidates := n.Items
+	if len(candidates) > fewMembers {
+		i, _ := n.find(key)
+		candidates = candidates[i:min(i+1, len(candidates))]
+	}
+	for i := range candidates {
+		if candidates[i].Key == key {
+			return &candidates[i]
+		}
+	}
+	return nil
 }
 
 // TextAt returns the Text at path, or "" if nothing is there.

@@ -53,6 +53,7 @@ func (v *Vault) Forget(ctx context.Context, by int64, pseudonyms []string) error
 	if len(pseudonyms) == 0 {
 		return nil
 	}
+	defer v.expireLeases()
 	pairs := []Pair{emptyJournal(by + 1)} // It may name them too.
 	for _, pseudonym := range pseudonyms {
 		stored, err := v.store.Get(ctx, pseudonymKey(pseudonym))

@@ -14,7 +14,11 @@ import (
 type pseudonymsInUse struct {
 	mu    sync.Mutex
 	slots map[mask.Identifier]*slot
+	// stored remembers some that are in the store, to save asking it again.
+	stored map[tag]string
 }
+
+const maxRemembered = 16 << 10
 
 type slot struct {
 	holders int
@@ -27,7 +31,9 @@ type slot struct {
 	isNew, stored bool
 }
 
-func (v *Vault) expireLeases() { v.inUse.Store(&pseudonymsInUse{slots: map[mask.Identifier]*slot{}}) }
+func (v *Vault) expireLeases() {
+	v.inUse.Store(&pseudonymsInUse{slots: map[mask.Identifier]*slot{}, stored: map[tag]string{}})
+}
 
 // A Lease gives one request its pseudonyms. A new one is stored only with a
 // record that mentions it, so a refused request leaves nothing behind. A Lease
@@ -52,6 +58,9 @@ func (l *Lease) Pseudonym(ctx context.Context, id mask.Identifier) string {
 	s.fill.Do(func() {
 		tags := l.vault.keys.Load().tags(id)
 		s.tag = tags[len(tags)-1]
+		if s.pseudonym = l.inUse.recall(s.tag); s.pseudonym != "" {
+			return
+		}
 		// Other requests wait for this answer, so this one's end must not fail it.
 		s.pseudonym, s.err = l.vault.lookUp(context.WithoutCancel(ctx), tags...)
 		if s.pseudonym == "" && s.err == nil {
@@ -65,6 +74,12 @@ func (l *Lease) Pseudonym(ctx context.Context, id mask.Identifier) string {
 		l.fresh[s.pseudonym] = s
 	}
 	return s.pseudonym
+}
+
+func (p *pseudonymsInUse) recall(t tag) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.stored[t]
 }
 
 func (l *Lease) hold(id mask.Identifier) *slot {
@@ -106,6 +121,18 @@ func (l *Lease) Release() {
 	for id, s := range l.held {
 		if s.holders--; s.holders == 0 {
 			delete(l.inUse.slots, id)
+			l.inUse.remember(s)
 		}
 	}
+}
+
+// remember needs mu, and a slot that nobody holds.
+func (p *pseudonymsInUse) remember(s *slot) {
+	if s.err != nil || s.isNew && !s.stored {
+		return
+	}
+	if len(p.stored) == maxRemembered {
+		clear(p.stored)
+	}
+	p.stored[s.tag] = s.pseudonym
 }

@@ -27,7 +27,7 @@ func recordsOptions() *pebble.Options {
 	opts := baseOptions(&zstd1)
 	// Each memtable has a log file, and an fsync is cheaper in one that is being
 	// reused. Small ones come round sooner.
-	opts.MemTableSize = 4 << 20
+	opts.MemTableSize = 8 << 20
 	opts.Levels[0].BlockSize = 32 << 10
 	opts.Levels[0].IndexBlockSize = 32 << 10
 	opts.TargetFileSizes[0] = 16 << 20
