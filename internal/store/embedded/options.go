@@ -15,6 +15,9 @@ const cacheSize = 128 << 20
 
 func baseOptions(compression *block.CompressionProfile) *pebble.Options {
 	opts := &pebble.Options{FormatMajorVersion: pebble.FormatValueSeparation, L0StopWritesThreshold: 64, MemTableStopWritesThreshold: 4}
+	// Their collector can outlive Close and crash. They only steer compaction
+	// towards deleted data, which a purge compacts itself.
+	opts.DisableTableStats = true
 	opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.UniformDBCompressionSettings(compression) })
 	return opts
 }
