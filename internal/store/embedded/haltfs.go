@@ -34,6 +34,11 @@ func (fs haltFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCa
 	return haltFile{file, fs.store}, nil
 }
 
+func (fs haltFS) Rename(oldName, newName string) error {
+	fs.store.haltOn(fs.FS.Rename(oldName, newName))
+	return nil
+}
+
 // Remove halts too, since Pebble would leave the file, and what was erased from it, for good.
 func (fs haltFS) Remove(name string) error {
 	err := fs.FS.Remove(name)
@@ -83,5 +88,10 @@ func (f haltFile) Sync() error {
 
 func (f haltFile) SyncData() error {
 	f.store.haltOn(f.File.SyncData())
+	return nil
+}
+
+func (f haltFile) Close() error {
+	f.store.haltOn(f.File.Close())
 	return nil
 }
