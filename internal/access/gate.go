@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json/v2"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -82,13 +81,10 @@ func (g *Gate) currentTokens(ctx context.Context) (*tokenSet, error) {
 }
 
 func (set *tokenSet) apply(r *trail.Stored) error {
-	var stored struct {
-		Metadata tokenFacts `json:"metadata"`
-	}
-	if err := json.Unmarshal(r.Entry.Record, &stored); err != nil {
+	facts, err := r.Metadata[tokenFacts]()
+	if err != nil {
 		return err
 	}
-	facts := stored.Metadata
 	if r.Action() == tokenCreated {
 		set.byHash[facts.Hash] = &Token{
 			Name: r.Tree.TextAt("subject", "id"), Roles: facts.Roles, Actions: facts.Actions, ExpiresAt: facts.ExpiresAt,

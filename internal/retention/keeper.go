@@ -6,7 +6,6 @@ package retention
 import (
 	"cmp"
 	"context"
-	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -130,7 +129,7 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 	case created, clockNoted:
 		s.marks = append(s.marks, mark{r.Entry.Index, r.Seal.RecordedAt})
 	case rulesChanged:
-		rules, err := metadataOf[Rules](r)
+		rules, err := r.Metadata[Rules]()
 		if err != nil {
 			return err
 		}
@@ -142,7 +141,7 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 		k.trail.SetPolicy(set.policy(k.opts.Zone))
 	case holdPlaced:
 		hold := &Hold{ID: subject, PlacedAt: r.Seal.RecordedAt, PlacedBy: r.Tree.TextAt("actor", "id")}
-		hold.Scope, err = metadataOf[Scope](r)
+		hold.Scope, err = r.Metadata[Scope]()
 		s.holds, s.version = append(s.holds, hold), s.version+1
 	case holdLifted:
 		if hold := s.hold(subject); hold != nil {
@@ -150,7 +149,7 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 		}
 	case erasureRequested:
 		e := &erasure{id: subject}
-		e.erasureFacts, err = metadataOf[erasureFacts](r)
+		e.erasureFacts, err = r.Metadata[erasureFacts]()
 		s.erasures = append(s.erasures, e)
 	case erasureDeferred:
 		if e := s.erasure(subject); e != nil {
@@ -160,18 +159,10 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 		s.erasures = slices.DeleteFunc(s.erasures, func(e *erasure) bool { return e.id == subject })
 	case removalProposed:
 		proposal := &Removal{ID: subject, ProposedAt: r.Seal.RecordedAt, ProposedBy: r.Tree.TextAt("actor", "id")}
-		proposal.RemovalFacts, err = metadataOf[RemovalFacts](r)
+		proposal.RemovalFacts, err = r.Metadata[RemovalFacts]()
 		s.proposals = append(s.proposals, proposal)
 	}
 	return err
-}
-
-func metadataOf[T any](r *trail.Stored) (T, error) {
-	var stored struct {
-		Metadata T `json:"metadata"`
-	}
-	err := json.Unmarshal(r.Entry.Record, &stored)
-	return stored.Metadata, err
 }
 
 // tickInterval is how soon work that has become due by the clock is noticed.

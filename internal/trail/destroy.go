@@ -2,7 +2,6 @@ package trail
 
 import (
 	"context"
-	"encoding/json/v2"
 	"fmt"
 	"slices"
 
@@ -63,13 +62,11 @@ func (d *Destruction) erases(index int64, pointer string) bool {
 }
 
 func destructionOf(r *Stored) (*Destruction, error) {
-	var announced struct {
-		Metadata Destruction `json:"metadata"`
-	}
 	if action := r.Action(); action != ActionErased && action != ActionRemoved {
-		return &announced.Metadata, nil
+		return new(Destruction), nil
 	}
-	return &announced.Metadata, json.Unmarshal(r.Entry.Record, &announced)
+	d, err := r.Metadata[Destruction]()
+	return &d, err
 }
 
 // Erase calls decide while callers' events wait, records the acts that it

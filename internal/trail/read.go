@@ -3,6 +3,7 @@ package trail
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"iter"
 	"slices"
@@ -29,6 +30,15 @@ func (r *Stored) ID() string { return strings.Clone(r.Tree.TextAt("event_id")) }
 
 // Action returns the record's action.
 func (r *Stored) Action() string { return r.Tree.TextAt("action") }
+
+// Metadata decodes the metadata of one of Trilha's own records.
+func (r *Stored) Metadata[T any]() (T, error) {
+	var stored struct {
+		Metadata T `json:"metadata"`
+	}
+	err := json.Unmarshal(r.Entry.Record, &stored)
+	return stored.Metadata, err
+}
 
 // Time returns when the event occurred or, if it does not say, when it was recorded.
 func (r *Stored) Time() time.Time {
