@@ -218,15 +218,17 @@ func mayRemove(s, announcement proof.Seal, cause string) bool {
 
 // Purge finishes every destruction that has been announced, and leaves nothing
 // of what they destroyed on the disk.
-func (t *Trail) Purge(ctx context.Context) error {
+func (t *Trail) Purge(ctx context.Context) error { return t.purge(ctx, false) }
+
+func (t *Trail) purge(ctx context.Context, wholeVault bool) error {
 	t.destroying.Lock()
 	defer t.destroying.Unlock()
 	if err := t.carryOut(ctx); err != nil || !t.needsPurge {
 		return err
 	}
-	if err := t.opts.Storage.Purge(ctx, t.mayBeHalfPurged); err != nil {
+	if err := t.opts.Storage.Purge(ctx, wholeVault); err != nil {
 		return fmt.Errorf("clear erased data from the disk: %w", err)
 	}
-	t.needsPurge, t.mayBeHalfPurged = false, false
+	t.needsPurge = false
 	return t.vault.SetPurged(ctx, t.destroyed.Load())
 }

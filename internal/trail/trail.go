@@ -93,11 +93,10 @@ type Trail struct {
 	destroying sync.Mutex
 	// The destructions announced before these indexes have had their pseudonyms
 	// forgotten, and have been carried out.
-	forgotten       int64
-	destroyed       atomic.Int64
-	needsPurge      bool
-	mayBeHalfPurged bool
-	vaultKeys       []byte
+	forgotten  int64
+	destroyed  atomic.Int64
+	needsPurge bool
+	vaultKeys  []byte
 
 	// admitting is held to send on queue, and exclusively to close it.
 	admitting sync.RWMutex
@@ -168,14 +167,13 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 		return nil, err
 	}
 	t.start()
-	t.mayBeHalfPurged = true
-	if err = t.Purge(ctx); err == nil {
+	// A purge that is still due may have been cut short, and only its process knew where.
+	if err = t.purge(ctx, true); err == nil {
 		err = t.checkVaultIsCurrent(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, t.Close(ctx))
 	}
-	t.mayBeHalfPurged = false
 	return t, nil
 }
 
