@@ -16,8 +16,10 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/retention"
+	"github.com/trilha-audit/trilha/internal/story"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -30,13 +32,16 @@ type Settings struct {
 	Confidential []string
 	Zone         *time.Location
 	Logger       *slog.Logger
+	Findings     findings.Settings
+	Story        story.Settings
 }
 
 // A Gate is the way in to one trail. It is safe for concurrent use.
 type Gate struct {
 	Trail *trail.Trail
-	// Keeper is nil if the trail is only being examined.
+	// Keeper and Findings are nil if the trail is only being examined.
 	Keeper   *retention.Keeper
+	Findings *findings.Book
 	settings Settings
 
 	folding sync.Mutex
@@ -56,6 +61,9 @@ func NewGate(ctx context.Context, t *trail.Trail, settings Settings) (*Gate, err
 	_, err := g.currentTokens(ctx)
 	if err == nil && !t.ReadOnly() {
 		g.Keeper, err = retention.New(ctx, t, retention.Options{Zone: settings.Zone, IsConfidential: g.isConfidential, Logger: settings.Logger})
+		if err == nil {
+			err = g.openFindings(ctx)
+		}
 	}
 	return g, err
 }

@@ -31,7 +31,7 @@ var exportParams = []search.Filter{
 }
 
 func routes() []route {
-	return append(privacyRoutes(), []route{
+	return slices.Concat(privacyRoutes(), storyRoutes(), findingRoutes(), reconcileRoutes(), agentRoutes(), []route{
 		{
 			method: http.MethodPost, path: "/v1/events", id: "record", summary: "Record one event or several, all or none",
 			needs: &access.Append, takes: trilha.Event{}, gives: trilha.Receipts{}, handle: (*call).record,
@@ -91,5 +91,5 @@ func routes() []route {
 		{method: http.MethodGet, path: "/healthz", id: "health", summary: "Check that the process answers", gives: mediaTypes{"text/plain"}, handle: (*call).health},
 		{method: http.MethodGet, path: "/readyz", id: "ready", summary: "Check that events can be recorded", gives: mediaTypes{"text/plain"}, handle: (*call).ready},
 		{method: http.MethodGet, path: openAPIPath, id: "openapi", summary: "Read this document", gives: mediaTypes{jsonType}, handle: (*call).openAPI},
-	}...)
+	})
 }

@@ -27,6 +27,10 @@ type row struct {
 	target, body string
 	// otherTrail is what the owner of another trail gets, if not 200.
 	otherTrail int
+	// mediaType is the body's, if it is not JSON.
+	mediaType string
+	// prepare, if set, returns what PREPARED stands for in target.
+	prepare func(owner st.Client) string
 }
 
 var rows = map[string]row{
@@ -69,13 +73,20 @@ func (r row) send(c st.Client, route, caller string) st.Answer {
 	if r.target != "" {
 		path = r.target
 	}
-	return c.Do(method, path, strings.ReplaceAll(r.body, "CALLER", caller))
+	var headers []string
+	if r.mediaType != "" {
+		headers = []string{"Content-Type", r.mediaType}
+	}
+	return c.Do(method, path, strings.ReplaceAll(r.body, "CALLER", caller), headers...)
 }
 
 func TestEveryRouteWithEveryCaller(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))
-	doc := loadDocument(s.Client)
+	doc, rows := loadDocument(s.Client), maps.Clone(rows)
+	for _, more := range []map[string]row{storyRows, findingRows, reconcileRows, agentRows} {
+		maps.Copy(rows, more)
+	}
 	if served, tested := slices.Sorted(maps.Keys(doc.operations)), slices.Sorted(maps.Keys(rows)); !slices.Equal(served, tested) {
 		t.Fatalf("every route needs a row:\nserved %q\ntested %q", served, tested)
 	}
@@ -104,7 +115,9 @@ func TestEveryRouteWithEveryCaller(t *testing.T) {
 	time.Sleep(time.Until(expiry))
 
 	for route, r := range rows {
-		r.target = ids.Replace(r.target)
+		if r.target = ids.Replace(r.target); r.prepare != nil {
+			r.target = strings.ReplaceAll(r.target, "PREPARED", r.prepare(s.Client))
+		}
 		t.Run(route, func(t *testing.T) {
 			expect := func(c st.Client, caller string, status int) st.Answer {
 				t.Helper()

@@ -24,24 +24,32 @@ import (
 type commands struct {
 	JSON bool `help:"Print JSON instead of text for people."`
 
-	Serve      serveCmd      `cmd:"" help:"Run the server."`
-	Record     recordCmd     `cmd:"" help:"Record the events in a file or a pipe."`
-	Search     searchCmd     `cmd:"" help:"Find events."`
-	Show       showCmd       `cmd:"" help:"Show one event, with personal data masked."`
-	Reveal     revealCmd     `cmd:"" help:"Show one event with its personal data, and record why."`
-	Export     exportCmd     `cmd:"" help:"Write a bundle that an outsider can verify, or a CSV or JSON Lines file."`
-	Verify     verifyCmd     `cmd:"" help:"Check that a bundle or a trail was not tampered with."`
-	Checkpoint checkpointCmd `cmd:"" help:"Print the trail's latest signed checkpoint."`
-	Person     personCmd     `cmd:"" help:"Report on a person, or erase their data."`
-	Hold       holdCmd       `cmd:"" help:"Stop evidence from being erased, expired or removed."`
-	Rules      rulesCmd      `cmd:"" help:"Set, show and try the retention and masking rules."`
-	Expiry     expiryCmd     `cmd:"" help:"Take away what the retention rules no longer keep."`
-	Removal    removalCmd    `cmd:"" help:"Remove records by order of two people."`
-	Vault      vaultCmd      `cmd:"" help:"Rotate the key that protects personal data."`
-	Whoami     whoamiCmd     `cmd:"" help:"Show the name, roles and trail of the token in use."`
-	Token      tokenCmd      `cmd:"" help:"Create, list and revoke tokens."`
-	Trail      trailCmd      `cmd:"" help:"Create and list trails."`
-	Version    versionCmd    `cmd:"" help:"Print the version."`
+	Serve      serveCmd          `cmd:"" help:"Run the server."`
+	Record     recordCmd         `cmd:"" help:"Record the events in a file or a pipe."`
+	Search     searchCmd         `cmd:"" help:"Find events."`
+	Show       showCmd           `cmd:"" help:"Show one event, with personal data masked."`
+	Reveal     revealCmd         `cmd:"" help:"Show one event with its personal data, and record why."`
+	Export     exportCmd         `cmd:"" help:"Write a bundle that an outsider can verify, or a CSV or JSON Lines file."`
+	Verify     verifyCmd         `cmd:"" help:"Check that a bundle or a trail was not tampered with."`
+	Checkpoint checkpointCmd     `cmd:"" help:"Print the trail's latest signed checkpoint."`
+	Person     personCmd         `cmd:"" help:"Report on a person, or erase their data."`
+	Hold       holdCmd           `cmd:"" help:"Stop evidence from being erased, expired or removed."`
+	Rules      rulesCmd          `cmd:"" help:"Set, show and try the retention and masking rules."`
+	Expiry     expiryCmd         `cmd:"" help:"Take away what the retention rules no longer keep."`
+	Removal    removalCmd        `cmd:"" help:"Remove records by order of two people."`
+	Vault      vaultCmd          `cmd:"" help:"Rotate the key that protects personal data."`
+	Story      storyCommands     `embed:""`
+	Finding    findingCommands   `embed:""`
+	Reconcile  reconcileCommands `embed:""`
+	Outbox     outboxCommands    `embed:""`
+	Mcp        mcpCommands       `embed:""`
+	Agent      agentCommands     `embed:""`
+	Demo       demoCommands      `embed:""`
+	Postgres   postgresCommands  `embed:""`
+	Whoami     whoamiCmd         `cmd:"" help:"Show the name, roles and trail of the token in use."`
+	Token      tokenCmd          `cmd:"" help:"Create, list and revoke tokens."`
+	Trail      trailCmd          `cmd:"" help:"Create and list trails."`
+	Version    versionCmd        `cmd:"" help:"Print the version."`
 }
 
 const description = `Trilha is an audit trail for decisions made by people and AI agents.

@@ -58,6 +58,7 @@ type startedJSON struct {
 	Created   bool   `json:"created"`
 	TokenFile string `json:"token_file"`
 	KeyFile   string `json:"key_file"`
+	SignInURL string `json:"sign_in_url,omitzero"`
 }
 
 func (a *app) printStarted(started server.Started, cfg config.Config, trilha string) {
@@ -66,6 +67,9 @@ func (a *app) printStarted(started server.Started, cfg config.Config, trilha str
 		a.printf("This is its first start, so it created:\n")
 		a.printf("  %s\n      The owner token, with every role. Keep it secret.\n", started.TokenFile)
 		a.printf("  %s\n      The public key. Give it to whoever will verify this trail.\n\n", started.KeyFile)
+	}
+	if started.SignInURL != "" {
+		a.printf("Open the console with this link, which works once:\n  %s\n\n", started.SignInURL)
 	}
 	a.printf("Next, in another terminal in this folder:\n")
 	if started.Created {

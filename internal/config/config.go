@@ -23,6 +23,14 @@ type Config struct {
 	TLSCert, TLSKey string // PEM files
 	BehindTLSProxy  bool
 
+	// Postgres is a connection URL, or empty for the embedded engine. PostgresVault
+	// is the vault's, if it has its own role or database.
+	Postgres, PostgresVault string
+
+	Console Console
+	Checks  Checks
+	Acts    Acts
+
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name
 
@@ -33,6 +41,8 @@ type Config struct {
 // Trail holds what one trail adds to the settings that all trails share.
 type Trail struct {
 	Confidential []string
+	Checks       Checks
+	Acts         Acts
 }
 
 // Default returns the settings of a server with no file and no environment.

@@ -23,8 +23,8 @@ func parseEnviron(environ []string) environment {
 	return env
 }
 
-var variables = strings.Fields(`TRILHA_CONFIG TRILHA_DATA TRILHA_LISTEN TRILHA_TIME_ZONE TRILHA_TLS_CERT TRILHA_TLS_KEY
-	TRILHA_BEHIND_TLS_PROXY TRILHA_CONFIDENTIAL_ACTIONS TRILHA_URL TRILHA_TOKEN`)
+var variables = slices.Concat(checksVariables, consoleVariables, strings.Fields(`TRILHA_POSTGRES_URL TRILHA_POSTGRES_VAULT_URL TRILHA_CONFIG TRILHA_DATA TRILHA_LISTEN TRILHA_TIME_ZONE TRILHA_TLS_CERT TRILHA_TLS_KEY
+	TRILHA_BEHIND_TLS_PROXY TRILHA_CONFIDENTIAL_ACTIONS TRILHA_URL TRILHA_TOKEN`))
 
 // slips are only warned of: Kubernetes sets variables that are named after a service.
 func (env environment) slips() (warnings []string) {
@@ -39,6 +39,8 @@ func (env environment) slips() (warnings []string) {
 func (c *Config) applyEnvironment(env environment) (err error) {
 	c.Warnings = env.slips()
 	c.Data = cmp.Or(env["TRILHA_DATA"], c.Data)
+	c.Postgres = cmp.Or(env["TRILHA_POSTGRES_URL"], c.Postgres)
+	c.PostgresVault = cmp.Or(env["TRILHA_POSTGRES_VAULT_URL"], c.PostgresVault)
 	c.TLSCert = cmp.Or(env["TRILHA_TLS_CERT"], c.TLSCert)
 	c.TLSKey = cmp.Or(env["TRILHA_TLS_KEY"], c.TLSKey)
 
@@ -68,5 +70,5 @@ func (c *Config) applyEnvironment(env environment) (err error) {
 			c.Confidential = append(c.Confidential, pattern)
 		}
 	}
-	return nil
+	return cmp.Or(c.Checks.applyEnvironment(env), c.Console.applyEnvironment(env))
 }

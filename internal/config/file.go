@@ -60,24 +60,34 @@ func (c *Config) keys(dir string) setter {
 		}),
 		"behind_tls_proxy":     boolean(&c.BehindTLSProxy),
 		"confidential_actions": patterns(&c.Confidential),
-		"trails":               c.setTrails,
-	})
+		"trails":               c.trailsIn(dir),
+		"postgres": section(map[string]setter{
+			"url":       text(&c.Postgres),
+			"vault_url": text(&c.PostgresVault),
+		}),
+	}, c.Console.keys(dir), c.Checks.keys(dir), c.Acts.keys())
 }
 
-func (c *Config) setTrails(key string, value *yaml.Node) error {
-	c.Trails = map[string]Trail{}
-	return eachMember(key, value, func(key string, name, value *yaml.Node) error {
-		if !trailName.MatchString(name.Value) {
-			return errorAt(name, key, errors.New("a trail's name has only lower-case letters, digits and hyphens"))
-		}
-		var trail Trail
-		err := section(map[string]setter{"confidential_actions": patterns(&trail.Confidential)})(key, value)
-		c.Trails[name.Value] = trail
-		return err
-	})
+func (c *Config) trailsIn(dir string) setter {
+	return func(key string, value *yaml.Node) error {
+		c.Trails = map[string]Trail{}
+		return eachMember(key, value, func(key string, name, value *yaml.Node) error {
+			if !trailName.MatchString(name.Value) {
+				return errorAt(name, key, errors.New("a trail's name has only lower-case letters, digits and hyphens"))
+			}
+			var trail Trail
+			err := section(map[string]setter{"confidential_actions": patterns(&trail.Confidential)}, trail.Checks.keys(dir), trail.Acts.keys())(key, value)
+			c.Trails[name.Value] = trail
+			return err
+		})
+	}
 }
 
-func section(known map[string]setter) setter {
+func section(groups ...map[string]setter) setter {
+	known := map[string]setter{}
+	for _, group := range groups {
+		maps.Copy(known, group)
+	}
 	return func(key string, value *yaml.Node) error {
 		return eachMember(key, value, func(key string, name, value *yaml.Node) error {
 			set, ok := known[name.Value]
@@ -122,6 +132,13 @@ func scalar(set func(string) error) setter {
 		}
 		return errorAt(value, key, set(value.Value))
 	}
+}
+
+func text(target *string) setter {
+	return scalar(func(value string) error {
+		*target = value
+		return nil
+	})
 }
 
 func pathIn(dir string, target *string) setter {

@@ -35,6 +35,9 @@ type Cursor interface {
 	// SeekGroup is SeekGE among the keys that differ from key only in their
 	// last SuffixSize bytes. It is cheap when there are none.
 	SeekGroup(key []byte) bool
+	// Expect says that the groups of keys are about to be read whole, so that a
+	// distant store can fetch them at once. Each key is valid only until the next.
+	Expect(keys iter.Seq[[]byte])
 	Next() bool
 	Key() []byte
 	Value() []byte
@@ -216,6 +219,10 @@ func (x *Index) Lookup(ctx context.Context, terms []Term) ([][]int64, error) {
 
 	found := make([][]int64, len(terms))
 	err := x.read(ctx, func(c Cursor) error {
+		c.Expect(func(yield func([]byte) bool) {
+			for i := 0; i < len(terms) && yield(termKey(terms[i], 0)); i++ {
+			}
+		})
 		for i, term := range terms {
 			for ok := c.SeekGroup(termKey(term, 0)); ok; ok = c.Next() {
 				number := segmentOf(c.Key())

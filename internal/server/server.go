@@ -35,6 +35,8 @@ type Started struct {
 	Created   bool
 	TokenFile string
 	KeyFile   string
+	// SignInURL opens the console once, as the owner. Only a first start has one.
+	SignInURL string
 }
 
 // Run serves until ctx ends, then finishes the requests in progress. It calls
@@ -89,12 +91,16 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	if err != nil {
 		return err
 	}
+	doors, err := ts.withConsole(api.NewHandler(ts, ts.log), &started)
+	if err != nil {
+		return err
+	}
 	withdraw, err := ts.folder.announce(started.URL)
 	if err != nil {
 		return err
 	}
 	stopKeepers := ts.startKeepers()
-	handler := &drainer{Handler: api.NewHandler(ts, ts.log)}
+	handler := &drainer{Handler: doors}
 	httpServer := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(ts.log.Handler(), slog.LevelWarn),
 		ReadTimeout: api.ReadTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
@@ -111,7 +117,10 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 func (ts *trails) startKeepers() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	ts.keep = func(gate *access.Gate) { running.Go(func() { gate.Keeper.Run(ctx) }) }
+	ts.keep = func(gate *access.Gate) {
+		running.Go(func() { gate.Keeper.Run(ctx) })
+		running.Go(func() { ts.runChecks(ctx, gate) })
+	}
 	for _, gate := range ts.all() {
 		ts.keep(gate)
 	}

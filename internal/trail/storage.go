@@ -23,6 +23,8 @@ type Storage struct {
 	// has replaced, nor a term of a removed record. With wholeVault it also
 	// covers what an earlier process destroyed in the vault.
 	Purge func(ctx context.Context, wholeVault bool) error
+	// Shared is nil unless other servers may write to the same storage.
+	Shared Shared
 }
 
 // A Log stores one trail's entries. It is safe for concurrent use.

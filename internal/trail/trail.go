@@ -84,6 +84,8 @@ type Trail struct {
 	stateEnd atomic.Int64
 	policy   atomic.Pointer[Policy]
 
+	locks sync.Map // by name
+
 	// appending is shared by the requests that hold a lease, from start to end.
 	appending sync.RWMutex
 	// steady is shared by those who need the log's records to stay.

@@ -24,9 +24,10 @@ func (v *Vault) IsLocked() bool {
 
 type lockedStore struct{}
 
-func (lockedStore) Get(context.Context, []byte) ([]byte, error) { return nil, errLocked }
-func (lockedStore) Apply(context.Context, []Pair) error         { return errLocked }
-func (lockedStore) Destroy(context.Context, []Pair) error       { return errLocked }
+func (lockedStore) Get(context.Context, []byte) ([]byte, error)        { return nil, errLocked }
+func (lockedStore) GetAll(context.Context, [][]byte) ([][]byte, error) { return nil, errLocked }
+func (lockedStore) Apply(context.Context, []Pair) error                { return errLocked }
+func (lockedStore) Destroy(context.Context, []Pair) error              { return errLocked }
 
 func (lockedStore) Scan(context.Context, []byte, []byte) iter.Seq2[Pair, error] {
 	return func(yield func(Pair, error) bool) { yield(Pair{}, errLocked) }

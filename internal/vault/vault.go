@@ -17,6 +17,8 @@ import (
 type Store interface {
 	// Get returns nil if key is absent.
 	Get(ctx context.Context, key []byte) ([]byte, error)
+	// GetAll is Get for each of keys, in one trip to a distant store.
+	GetAll(ctx context.Context, keys [][]byte) ([][]byte, error)
 	// Scan yields the pairs with from <= key < to, in order. Each is valid
 	// only until the next.
 	Scan(ctx context.Context, from, to []byte) iter.Seq2[Pair, error]

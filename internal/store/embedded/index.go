@@ -92,6 +92,7 @@ func (c *cursor) landed(ok bool) bool {
 func (c *cursor) SeekGE(key []byte) bool    { return c.landed(c.it.SeekGE(c.prefixed(key))) }
 func (c *cursor) SeekLT(key []byte) bool    { return c.landed(c.it.SeekLT(c.prefixed(key))) }
 func (c *cursor) SeekGroup(key []byte) bool { return c.landed(c.it.SeekPrefixGE(c.prefixed(key))) }
+func (c *cursor) Expect(iter.Seq[[]byte])   {}
 func (c *cursor) Next() bool                { return c.landed(c.it.Next()) }
 func (c *cursor) Key() []byte               { return c.it.Key()[c.prefixSize:] }
 func (c *cursor) Value() []byte             { return c.it.Value() }

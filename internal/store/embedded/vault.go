@@ -21,6 +21,14 @@ func (v vaultStore) key(key []byte) []byte { return slices.Concat(v.prefix, key)
 
 func (v vaultStore) Get(_ context.Context, key []byte) ([]byte, error) { return v.db.get(v.key(key)) }
 
+func (v vaultStore) GetAll(ctx context.Context, keys [][]byte) (values [][]byte, err error) {
+	values = make([][]byte, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		values[i], err = v.Get(ctx, keys[i])
+	}
+	return values, err
+}
+
 // scanPage is how much a scan reads at a time. An iterator that stayed open
 // would keep old tables, and what was erased from them, on the disk.
 const scanPage = 1 << 20

@@ -1,0 +1,3 @@
+package api
+
+func agentRoutes() []route { return nil }

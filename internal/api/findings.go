@@ -1,0 +1,3 @@
+package api
+
+func findingRoutes() []route { return nil }

@@ -1,0 +1,3 @@
+package api
+
+func reconcileRoutes() []route { return nil }

@@ -1,0 +1,3 @@
+package api
+
+func storyRoutes() []route { return nil }
