@@ -72,7 +72,14 @@ type Original struct {
 	Value   jsontext.Value `json:"value"`
 }
 
-// A Problem is an RFC 9457 error.
+// An Identity describes a token.
+type Identity struct {
+	Name  string   `json:"name"`
+	Roles []string `json:"roles"`
+	Trail string   `json:"trail"`
+}
+
+// A Problem is an RFC 9457 error: the server's refusal of a request.
 type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
@@ -80,6 +87,8 @@ type Problem struct {
 	// Event is a pointer because 0 is a position.
 	Event *int   `json:"event,omitzero" doc:"The position of the refused event in the request, from 0."`
 	Field string `json:"field,omitzero" doc:"A JSON Pointer into that event, or the name of a parameter."`
+	// RetryAfter is the wait that the answer's header asks for.
+	RetryAfter time.Duration `json:"-"`
 }
 
 func (p *Problem) Error() string { return p.Detail }

@@ -1,5 +1,3 @@
-// Package trilha has the types that an application exchanges with a Trilha
-// server: the event that it records, and the receipt and entries that it gets.
 package trilha
 
 import (

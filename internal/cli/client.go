@@ -1,9 +1,8 @@
 package cli
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json/v2"
 	"errors"
 	"fmt"
@@ -11,10 +10,8 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/trilha-audit/trilha"
@@ -28,20 +25,23 @@ var errInterrupted = errors.New("interrupted")
 
 // A client calls the API of one server, or of one stopped server's folder.
 type client struct {
-	base, token string
-	http        *http.Client
-	close       func()
+	api   *trilha.Client
+	opts  trilha.Options
+	close func()
 }
 
-func newClient(base, token string, transport *http.Transport) *client {
-	return &client{
-		base: strings.TrimRight(base, "/"), token: token,
-		http: &http.Client{
-			Transport:     transport,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		close: transport.CloseIdleConnections,
+func clientOf(opts trilha.Options) (*client, error) {
+	api, err := trilha.NewClient(opts)
+	if err != nil {
+		return nil, err
 	}
+	return &client{api: api, opts: opts, close: api.Close}, nil
+}
+
+// newClient is for a server inside this process, which takes any token.
+func newClient(base, token string, transport *http.Transport) *client {
+	c, _ := clientOf(trilha.Options{URL: base, Token: cmp.Or(token, "none"), Transport: transport, AllowPlainHTTP: true}) // These options are valid.
+	return c
 }
 
 func (c *client) Close() { c.close() }
@@ -53,83 +53,32 @@ type request struct {
 	body         any
 }
 
-// A refusal is an answer other than success.
-type refusal struct {
-	trilha.Problem
-	retryAfter time.Duration
-}
+// A refusal is an answer other than success, fit for a terminal.
+type refusal struct{ trilha.Problem }
 
 func (r *refusal) Error() string { return terminal.Line(r.Detail) }
 
 // send returns the response if it is a success, and otherwise a *refusal.
 func (c *client) send(ctx context.Context, r request) (*http.Response, error) {
-	body, isLines := r.body.([]byte)
-	contentType := "application/x-ndjson"
-	if !isLines && r.body != nil {
-		var err error
-		if body, err = json.Marshal(r.body); err != nil {
-			return nil, err
-		}
-		contentType = "application/json"
-	}
-	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.URL.RawQuery = r.query.Encode()
-	if body != nil {
-		req.Header.Set("Content-Type", contentType)
-	}
-	if c.token != "" {
-		req.Header.Set("Authorization", "Bearer "+c.token)
-	}
-	resp, err := c.http.Do(req)
-	if err != nil {
-		return nil, c.explain(ctx, err)
-	}
-	if resp.StatusCode/100 != 2 {
-		defer func() { _ = resp.Body.Close() }()
-		return nil, c.readRefusal(resp)
-	}
-	return resp, nil
+	resp, err := c.api.Send(ctx, trilha.Request{Method: r.method, Path: r.path, Query: r.query, Body: r.body})
+	return resp, c.explain(ctx, err)
 }
 
-// explain drops the request's URL from err, since a query may be personal.
+// explain makes an error of the Go client, which may quote the server, fit for a terminal.
 func (c *client) explain(ctx context.Context, err error) error {
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		err = urlErr.Err
-	}
-	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	problem, isRefusal := errors.AsType[*trilha.Problem](err)
 	switch {
-	case isUntrusted:
-		return fmt.Errorf("the certificate of %s is not trusted (%s); if a private authority issued it, add that one to this machine's trusted certificates", c.base, terminal.Line(err.Error()))
-	case errors.Is(ctx.Err(), context.Canceled):
+	case err == nil:
+		return nil
+	case errors.Is(err, context.Canceled) && ctx.Err() != nil:
 		return errInterrupted
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("%s did not answer in %v; check the server's log", c.base, answerTimeout)
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return fmt.Errorf(`nothing answers at %s; start the server with "trilha serve", or check TRILHA_URL`, c.base)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf(`the answer of %s broke off; try again, and if it recurs see the server's log and run "trilha verify"`, c.base)
+	case isRefusal:
+		refused := refusal{*problem}
+		refused.Detail = err.Error() // It may also say how often this was tried.
+		return &refused
 	default:
-		return fmt.Errorf("the connection to %s failed: %s", c.base, terminal.Line(err.Error()))
+		return errors.New(terminal.Line(err.Error()))
 	}
-}
-
-func (c *client) readRefusal(resp *http.Response) *refusal {
-	var r refusal
-	if json.UnmarshalRead(io.LimitReader(resp.Body, 1<<20), &r.Problem) != nil || r.Detail == "" {
-		r.Problem = trilha.Problem{Detail: fmt.Sprintf("%s answered %d %s, which is not an answer of Trilha; check TRILHA_URL and any proxy in between",
-			c.base, resp.StatusCode, http.StatusText(resp.StatusCode))}
-	}
-	if resp.StatusCode/100 == 3 {
-		r.Detail = c.base + " answered with a redirect, which is never followed with a token; set TRILHA_URL to the server's own address"
-	}
-	r.Status = resp.StatusCode
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
-		r.retryAfter = time.Duration(seconds) * time.Second
-	}
-	return &r
 }
 
 // read returns the whole body of the answer.
@@ -159,7 +108,7 @@ func decode[T any](ctx context.Context, c *client, r request) (answer T, err err
 }
 
 func (c *client) errNotTrilha() error {
-	return fmt.Errorf("the answer of %s is not what Trilha sends; check TRILHA_URL and any proxy in between", c.base)
+	return fmt.Errorf("the answer of %s is %w", c.opts.URL, trilha.ErrNotTrilha)
 }
 
 // download copies the answer to w, however long it takes.

@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/server"
 )
@@ -57,43 +56,35 @@ func (a *app) findTarget() (target, error) {
 	return t, nil
 }
 
-// check refuses a target before anything is sent to it. Its errors do not
-// quote the settings, in case a secret was put in the wrong one.
+// check refuses a target before anything is sent to it.
 func (t target) check() error {
-	u, err := url.Parse(t.url)
-	switch {
-	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(t.url, "?#"):
-		return errors.New("TRILHA_URL is not a server's address; write it like https://trilha.example.com:7420, with no user or query")
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
-		return fmt.Errorf("refusing to send a token to %s over plain HTTP; set TRILHA_URL to the server's https:// address", u.Host)
-	case strings.ContainsFunc(t.token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errors.New(`the token has spaces or characters that no token has; copy it again, without "Bearer"`)
-	}
-	return nil
+	_, err := trilha.NewClient(trilha.Options{URL: t.url, Token: t.token})
+	return err
 }
 
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+// clientOptions are for a command that sets its own retries on the Go client.
+func (a *app) clientOptions() (trilha.Options, error) {
+	t, err := a.findTarget()
+	if err != nil {
+		return trilha.Options{}, err
+	}
+	opts := trilha.Options{URL: t.url, Token: t.token, PublicKey: a.getenv("TRILHA_PUBLIC_KEY")}
+	if t.certFile != "" {
+		trust, err := trustOnly(t.certFile)
+		if err != nil {
+			return trilha.Options{}, err
+		}
+		opts.Transport = &http.Transport{TLSClientConfig: trust, ForceAttemptHTTP2: true}
+	}
+	return opts, t.check()
 }
 
 func (a *app) connect() (*client, error) {
-	t, err := a.findTarget()
+	opts, err := a.clientOptions()
 	if err != nil {
 		return nil, err
 	}
-	if err := t.check(); err != nil {
-		return nil, err
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if u, _ := url.Parse(t.url); u.Scheme == "http" {
-		transport.Proxy = nil // A proxy would see the token.
-	} else if t.certFile != "" {
-		if transport.TLSClientConfig, err = trustOnly(t.certFile); err != nil {
-			return nil, err
-		}
-	}
-	return newClient(t.url, t.token, transport), nil
+	return clientOf(opts)
 }
 
 // trustOnly accepts the server that holds the certificate in a file. The

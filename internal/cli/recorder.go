@@ -41,7 +41,8 @@ type recorder struct {
 
 type batch struct {
 	events  []eventfile.Position
-	lines   []byte
+	lines   [][]byte
+	size    int // of the lines, each with its line break
 	madeIDs bool
 	digest  string // of the input up to its last event
 }
@@ -119,17 +120,12 @@ func (r *recorder) add(ctx context.Context, event eventfile.Event) error {
 		return err
 	}
 	b := &r.filling
-	if len(b.events) == trilha.MaxRequestEvents || len(b.lines)+len("\n")+len(event.JSON) > trilha.MaxRequestBytes {
+	if len(b.events) == trilha.MaxRequestEvents || b.size+len(event.JSON) > trilha.MaxRequestBytes {
 		if err := r.sendEarly(ctx); err != nil {
 			return err
 		}
-		// The next batch is likely to be as large as this one.
-		b.lines = make([]byte, 0, len(r.sent.lines)*9/8)
 	}
-	if len(b.events) > 0 {
-		b.lines = append(b.lines, '\n')
-	}
-	b.lines = append(b.lines, event.JSON...)
+	b.lines, b.size = append(b.lines, event.JSON), b.size+len(event.JSON)+len("\n")
 	b.events = append(b.events, event.Position)
 	b.madeIDs = b.madeIDs || madeID
 	r.digest.Write(asWritten)
@@ -152,7 +148,7 @@ func (r *recorder) send(ctx context.Context) error {
 	b := r.filling
 	b.digest = r.sum()
 	r.filling, r.sent = batch{}, b
-	r.outcome = sync.OnceValues(func() (trilha.Receipts, error) { return r.courier.deliver(ctx, b.lines, len(b.events)) })
+	r.outcome = sync.OnceValues(func() (trilha.Receipts, error) { return r.courier.deliver(ctx, b.lines) })
 	go r.outcome() //nolint:errcheck // settle gets the same result.
 	return nil
 }

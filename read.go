@@ -1,0 +1,63 @@
+package trilha
+
+import (
+	"context"
+	"io"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+)
+
+// WhoAmI describes the client's token.
+func (c *Client) WhoAmI(ctx context.Context) (Identity, error) {
+	return c.Call[Identity](ctx, Request{Path: "/v1/whoami"})
+}
+
+// Search yields every entry that matches the filters, such as actor, action and
+// since, and fetches pages as they are needed. The filter limit is the size of
+// a page. An error is the last thing that it yields.
+func (c *Client) Search(ctx context.Context, filters url.Values) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		query := url.Values{}
+		maps.Copy(query, filters)
+		for {
+			page, err := c.Call[Page](ctx, Request{Path: "/v1/events", Query: query})
+			if err == nil && page.Events == nil {
+				err = c.errNotTrilha()
+			}
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			for _, entry := range page.Events {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if page.NextCursor == "" {
+				return
+			}
+			query.Set("cursor", page.NextCursor)
+		}
+	}
+}
+
+// Export writes everything that matches the filters to w, in the format csv or
+// jsonl. After an error, what was written is not the whole export.
+func (c *Client) Export(ctx context.Context, w io.Writer, format string, filters url.Values) error {
+	query := url.Values{}
+	maps.Copy(query, filters)
+	query.Set("format", format)
+	var resp *http.Response
+	err := c.retry(ctx, func() (err error) {
+		resp, err = c.Send(ctx, Request{Path: "/v1/export", Query: query})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	_, err = io.Copy(w, resp.Body)
+	return err
+}
