@@ -24,8 +24,9 @@ type Options struct {
 	// only under a checkpoint that this key signed.
 	PublicKey string
 
-	// RetryFor is how long after a call's start it may begin another try: 30
-	// seconds by default. If it is negative there is only one try.
+	// RetryFor is how long a call goes on trying once it has met an outage: 30
+	// seconds by default. If it is negative there is only one try. A context's
+	// deadline ends a call sooner.
 	RetryFor time.Duration
 	// TryTimeout is how long one try to record may take: 20 seconds by default.
 	// Reads have only their context's deadline.

@@ -15,11 +15,14 @@ const (
 
 // retry calls try until it ends in something other than an outage, or time is up.
 func (c *Client) retry(ctx context.Context, try func() error) error {
-	last := time.Now().Add(c.opts.RetryFor)
+	var last time.Time
 	for tries, backoff := 1, firstBackoff; ; tries, backoff = tries+1, min(2*backoff, maxBackoff) {
 		err := try()
 		if !errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
 			return err
+		}
+		if tries == 1 {
+			last = time.Now().Add(c.opts.RetryFor)
 		}
 		// The random part keeps callers that failed together from returning together.
 		wait := backoff/2 + rand.N(backoff/2)
