@@ -1,3 +1,18 @@
 package api_test
 
-var findingRows = map[string]row{}
+import (
+	"github.com/trilha-audit/trilha/internal/findings"
+	st "github.com/trilha-audit/trilha/internal/server/servertest"
+)
+
+var findingRows = map[string]row{
+	"GET /v1/findings":  {roles: "auditor compliance", target: "/v1/findings?status=all&kind=trigger_missing&limit=5"},
+	"POST /v1/findings": {roles: "writer", body: `{"raise":[{"kind":"trigger_missing","key":"t","ref":"public.t","detail":"Dropped."}]}`},
+	"POST /v1/findings/resolve": {
+		roles: "compliance", body: `{"ids":["PREPARED"],"note":"a planned migration"}`, otherTrail: 404,
+		prepare: func(owner st.Client) string {
+			owner.Post("/v1/findings", `{"raise":[{"kind":"unaudited_change","key":"7","detail":"Changed."}]}`).OK()
+			return owner.Get("/v1/findings?kind=unaudited_change").As[findings.Page]().Findings[0].ID
+		},
+	},
+}

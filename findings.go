@@ -1,0 +1,45 @@
+package trilha
+
+// The kinds of finding that a writer may report.
+const (
+	// FindingOutboxRefused is an outbox row that the server would not record.
+	FindingOutboxRefused = "outbox_refused"
+	// FindingUnauditedChange is a change to a watched table with no event. Only a person can close it.
+	FindingUnauditedChange = "unaudited_change"
+	// FindingTriggerMissing is a watched table whose trigger was dropped or disabled.
+	FindingTriggerMissing = "trigger_missing"
+)
+
+// Limits on a [FindingsReport].
+const (
+	MaxReportedFindings   = 100
+	MaxFindingDetailBytes = 2000
+)
+
+// A FindingKey names a problem. Reporting it again changes nothing.
+type FindingKey struct {
+	Kind string `json:"kind" enum:"outbox_refused,unaudited_change,trigger_missing"`
+	Key  string `json:"key" doc:"The same each time for the same problem, and nothing personal. At most 512 bytes."`
+}
+
+// A ReportedFinding is a problem that only its reporter can see. The server masks its texts.
+type ReportedFinding struct {
+	FindingKey
+	Ref    string `json:"ref,omitzero" doc:"What it is about, such as a table. At most 512 bytes."`
+	Detail string `json:"detail" doc:"What happened, in at most 2,000 bytes. It is kept for ever."`
+	Count  int64  `json:"count,omitzero" minimum:"0" doc:"How many rows it stands for."`
+}
+
+// A FindingsReport has at most 100 problems that were met, and 100 that have ended.
+type FindingsReport struct {
+	Raise  []ReportedFinding `json:"raise,omitzero"`
+	Settle []FindingKey      `json:"settle,omitzero"`
+}
+
+// A FindingsOutcome counts what a report changed.
+type FindingsOutcome struct {
+	Raised  int `json:"raised" doc:"New findings."`
+	Known   int `json:"known" doc:"Problems that are already open, or that a person has resolved."`
+	LeftOut int `json:"left_out" doc:"Problems that are only counted, since 1,000 of their kind are open."`
+	Settled int `json:"settled"`
+}
