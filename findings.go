@@ -1,5 +1,11 @@
 package trilha
 
+import (
+	"context"
+	"encoding/json/jsontext"
+	"net/http"
+)
+
 // The kinds of finding that a writer may report.
 const (
 	// FindingOutboxRefused is an outbox row that the server would not record.
@@ -28,9 +34,12 @@ type ReportedFinding struct {
 	Ref    string `json:"ref,omitzero" doc:"What it is about, such as a table. At most 512 bytes."`
 	Detail string `json:"detail" doc:"What happened, in at most 2,000 bytes. It is kept for ever."`
 	Count  int64  `json:"count,omitzero" minimum:"0" doc:"How many rows it stands for."`
+	// Evidence and Personal become an event of their own, which can be erased and removed as any other.
+	Evidence jsontext.Value `json:"evidence,omitzero" doc:"The metadata of an event with the action finding.KIND, to which the finding points."`
+	Personal jsontext.Value `json:"personal,omitzero" doc:"That event's personal data. Kept in the vault."`
 }
 
-// A FindingsReport has at most 100 problems that were met, and 100 that have ended.
+// A FindingsReport has at most 100 problems that were met, and 100 that have ended, in 4 MiB.
 type FindingsReport struct {
 	Raise  []ReportedFinding `json:"raise,omitzero"`
 	Settle []FindingKey      `json:"settle,omitzero"`
@@ -42,4 +51,9 @@ type FindingsOutcome struct {
 	Known   int `json:"known" doc:"Problems that are already open, or that a person has resolved."`
 	LeftOut int `json:"left_out" doc:"Problems that are only counted, since 1,000 of their kind are open."`
 	Settled int `json:"settled"`
+}
+
+// ReportFindings raises and settles findings, with a writer's token.
+func (c *Client) ReportFindings(ctx context.Context, report FindingsReport) (FindingsOutcome, error) {
+	return c.Call[FindingsOutcome](ctx, Request{Method: http.MethodPost, Path: "/v1/findings", Body: report, Repeatable: true})
 }

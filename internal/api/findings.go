@@ -33,14 +33,11 @@ func findingRoutes() []route {
 	return []route{
 		{
 			method: http.MethodGet, path: "/v1/findings", id: "listFindings", summary: "List what the checks have found",
-			needs: &access.ReadFindings, params: findingFilters, gives: findings.Page{}, handle: (*call).listFindings,
+			needs: &access.ReadFindings, params: findingFilters, gives: findings.Listing{}, handle: (*call).listFindings,
 		},
 		{
 			method: http.MethodPost, path: "/v1/findings", id: "reportFindings", summary: "Report what the relay has met in a database",
-			needs: &access.ReportFindings, takes: trilha.FindingsReport{}, gives: trilha.FindingsOutcome{},
-			handle: withJSON(func(c *call, report trilha.FindingsReport) error {
-				return c.answer(c.session.ReportFindings(c.r.Context(), report))
-			}),
+			needs: &access.ReportFindings, takes: trilha.FindingsReport{}, gives: trilha.FindingsOutcome{}, handle: (*call).reportFindings,
 		},
 		{
 			method: http.MethodPost, path: "/v1/findings/resolve", id: "resolveFindings", summary: "Close findings with a note, all or none",
@@ -64,4 +61,12 @@ func (c *call) listFindings() error {
 		}
 	}
 	return c.answer(c.session.Findings(c.r.Context(), filter))
+}
+
+func (c *call) reportFindings() error {
+	report, err := readJSONUpTo[trilha.FindingsReport](c, trilha.MaxEventBytes)
+	if err != nil {
+		return err
+	}
+	return c.answer(c.session.ReportFindings(c.r.Context(), report))
 }

@@ -12,7 +12,7 @@ var findingRows = map[string]row{
 		roles: "compliance", body: `{"ids":["PREPARED"],"note":"a planned migration"}`, otherTrail: 404,
 		prepare: func(owner st.Client) string {
 			owner.Post("/v1/findings", `{"raise":[{"kind":"unaudited_change","key":"7","detail":"Changed."}]}`).OK()
-			return owner.Get("/v1/findings?kind=unaudited_change").As[findings.Page]().Findings[0].ID
+			return owner.Get("/v1/findings?kind=unaudited_change").As[findings.Listing]().Findings[0].ID
 		},
 	},
 }

@@ -110,21 +110,21 @@ const (
 
 // A Finding is one problem, however many checks have met it.
 type Finding struct {
-	ID         string    `json:"id"`
-	Kind       Kind      `json:"kind"`
-	Status     Status    `json:"status" enum:"open,settled,resolved"`
-	Action     string    `json:"action,omitzero"`
-	Ref        string    `json:"ref,omitzero" doc:"An external id, table, source or check."`
-	Amount     string    `json:"amount,omitzero" doc:"What the statement says ran."`
-	Detail     string    `json:"detail"`
-	Count      int64     `json:"count" doc:"How many acts or rows it stands for. A tally stops once it has passed 1,000."`
-	IsOverflow bool      `json:"overflow,omitzero" doc:"It stands for the problems that came while 1,000 of its kind were open."`
-	Events     []Event   `json:"events,omitzero" doc:"Up to 20 of the events concerned, but for those that were removed."`
-	RaisedAt   time.Time `json:"raised_at"`
-	RaisedBy   string    `json:"raised_by"`
-	ClosedAt   time.Time `json:"closed_at,omitzero"`
-	ClosedBy   string    `json:"closed_by,omitzero"`
-	Note       string    `json:"note,omitzero" doc:"Why it was resolved."`
+	ID         string     `json:"id"`
+	Kind       Kind       `json:"kind"`
+	Status     Status     `json:"status" enum:"open,settled,resolved"`
+	Action     string     `json:"action,omitzero"`
+	Ref        string     `json:"ref,omitzero" doc:"An external id, table, source or check."`
+	Amount     string     `json:"amount,omitzero" doc:"What the statement says ran."`
+	Detail     string     `json:"detail"`
+	Count      int64      `json:"count" doc:"How many acts or rows it stands for. A tally stops once it has passed 1,000."`
+	IsOverflow bool       `json:"overflow,omitzero" doc:"It stands for the problems that came while 1,000 of its kind were open."`
+	Events     []EventRef `json:"events,omitzero" doc:"Up to 20 of the events concerned, but for those that were removed."`
+	RaisedAt   time.Time  `json:"raised_at"`
+	RaisedBy   string     `json:"raised_by"`
+	ClosedAt   time.Time  `json:"closed_at,omitzero"`
+	ClosedBy   string     `json:"closed_by,omitzero"`
+	Note       string     `json:"note,omitzero" doc:"Why it was resolved."`
 
 	// Records are the indexes of Events, and of those that were removed.
 	Records []int64 `json:"-"`
@@ -133,8 +133,8 @@ type Finding struct {
 	place place
 }
 
-// An Event is one that a finding points to.
-type Event struct {
+// An EventRef is an event that a finding points to.
+type EventRef struct {
 	Index   int64  `json:"index"`
 	EventID string `json:"event_id"`
 }

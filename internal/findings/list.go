@@ -33,8 +33,8 @@ const (
 	MaxLimit = 1000
 )
 
-// A Page has findings, the newest first.
-type Page struct {
+// A Listing has findings, the newest first.
+type Listing struct {
 	Findings   []Finding `json:"findings"`
 	Total      int       `json:"total" doc:"How many fit the filters, on all pages."`
 	NextCursor string    `json:"next_cursor,omitzero" doc:"Absent at the end."`
@@ -62,19 +62,19 @@ func (f Filter) admits(finding *Finding) bool {
 }
 
 // List returns one page.
-func (b *Book) List(ctx context.Context, filter Filter) (Page, error) {
+func (b *Book) List(ctx context.Context, filter Filter) (Listing, error) {
 	if err := filter.check(); err != nil {
-		return Page{}, err
+		return Listing{}, err
 	}
 	all, err := b.matching(ctx, filter)
 	if err != nil {
-		return Page{}, err
+		return Listing{}, err
 	}
-	page := Page{Total: len(all)}
+	page := Listing{Total: len(all)}
 	if filter.Cursor != "" {
 		var last place
 		if _, err := fmt.Sscanf(filter.Cursor, "F%d-%d", &last.index, &last.position); err != nil {
-			return Page{}, refusal.New(refusal.Invalid, "cursor is not the next_cursor of a page of findings").At("cursor")
+			return Listing{}, refusal.New(refusal.Invalid, "cursor is not the next_cursor of a page of findings").At("cursor")
 		}
 		all = slices.DeleteFunc(all, func(f Finding) bool { return f.place.compare(last) >= 0 })
 	}
@@ -126,7 +126,7 @@ func (b *Book) describe(ctx context.Context, findings []Finding) error {
 		f := &findings[i]
 		for _, index := range f.Records {
 			if n, ok := named[index]; ok {
-				f.Events = append(f.Events, Event{index, n.event})
+				f.Events = append(f.Events, EventRef{index, n.event})
 				if !f.Kind.isTally() {
 					f.Ref = cmp.Or(f.Ref, n.external)
 				}
