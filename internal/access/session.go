@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -19,6 +20,10 @@ type Session struct {
 	token *Token
 	// route says, in the record of a refusal, what was tried.
 	route string
+	// auth says how a caller with no token signed in.
+	auth string
+	// isStillValid, if set, takes the place of looking at the token again.
+	isStillValid func(context.Context) error
 }
 
 // Token returns the caller's.
@@ -47,6 +52,9 @@ func (s *Session) loadToken(ctx context.Context, hash string) error {
 
 // recheck is for work that may have outlasted the token.
 func (s *Session) recheck(ctx context.Context) error {
+	if s.isStillValid != nil {
+		return s.isStillValid(ctx)
+	}
 	if s.token.hash == "" {
 		return nil
 	}
@@ -94,10 +102,10 @@ func (s *Session) Record(ctx context.Context, acts ...trail.Act) (trilha.Receipt
 
 // actor is zero, which stands for the server, for whoever holds its folder.
 func (s *Session) actor() trilha.Actor {
-	if s.token.hash == "" {
+	if s.token.hash == "" && s.auth == "" {
 		return trilha.Actor{}
 	}
-	return trilha.Actor{ID: s.token.Name, Role: strings.Join(s.token.Roles, ","), Auth: "token"}
+	return trilha.Actor{ID: s.token.Name, Role: strings.Join(s.token.Roles, ","), Auth: cmp.Or(s.auth, "token")}
 }
 
 // mayTouch reports whether the token's allowance covers an action.

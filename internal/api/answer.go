@@ -119,7 +119,7 @@ func (c *call) fail(err error) {
 		// Only a broken connection tells the caller that what came is not all.
 		panic(http.ErrAbortHandler)
 	}
-	problem := problemOf(err)
+	problem := ProblemOf(err)
 	data, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true)) // Nothing else in it can fail.
 	data = append(data, '\n')
 	c.setHeaders(problemType)
@@ -141,7 +141,8 @@ func (c *call) fail(err error) {
 	_, _ = c.w.Write(data) // There is nobody left to tell.
 }
 
-func problemOf(err error) trilha.Problem {
+// ProblemOf returns what a caller is told of err.
+func ProblemOf(err error) trilha.Problem {
 	p := trilha.Problem{Status: http.StatusInternalServerError, Detail: "the server failed; its log says why"}
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
 		p = trilha.Problem{Status: statuses[refused.Kind], Detail: refused.Error(), Event: refused.Event, Field: refused.Field}

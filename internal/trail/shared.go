@@ -3,6 +3,8 @@ package trail
 import (
 	"context"
 	"errors"
+
+	"github.com/trilha-audit/trilha/internal/refusal"
 )
 
 // Shared is what an engine adds so that several servers can write one trail.
@@ -23,6 +25,8 @@ type Shared interface {
 	// A write made with held, or a context derived from it, either takes effect
 	// before the next holder's first Turn, or fails with ErrLockLost.
 	Lock(ctx context.Context, name string, wait bool) (held context.Context, release func(), err error)
+	// AnyLocked reports whether somebody holds a lock whose name starts with prefix.
+	AnyLocked(ctx context.Context, prefix string) (bool, error)
 	// Check returns ErrLockLost if a lock of held is lost. It is called in a
 	// turn, which commits records on behalf of several contexts.
 	Check(turn, held context.Context) error
@@ -46,7 +50,7 @@ type Marks struct {
 // The errors of Shared that mean something to a trail.
 var (
 	ErrLocked   = errors.New("another server is doing that work")
-	ErrLockLost = errors.New("this server stalled, and another may have taken over its work")
+	ErrLockLost = refusal.New(refusal.Unavailable, "this server stalled, and another may have taken over its work; try again")
 	// ErrUnreachable wraps a failure of any call to storage that trying again may cure.
-	ErrUnreachable = errors.New("the database is out of reach")
+	ErrUnreachable = refusal.New(refusal.Unavailable, "the database is out of reach; try again shortly")
 )
