@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 )
@@ -97,23 +98,12 @@ type Index struct {
 // from Size onwards. segmentSize is at most 65,536.
 func Open(ctx context.Context, store Store, segmentSize int) (*Index, error) {
 	x := &Index{store: store, segmentSize: segmentSize, labels: map[string]struct{}{}}
-	var zones []zone
-	var size int64
-	err := x.read(ctx, func(c Cursor) error {
-		for ok := c.SeekGE(zoneKey(0)); ok && c.Key()[0] == zoneSpace; ok = c.Next() {
-			z, labels, err := decodeZone(c.Key(), c.Value())
-			if err != nil || z.first != size || int(z.number) != len(zones) {
-				return fmt.Errorf("%w at record %d", ErrDamaged, size)
-			}
-			zones, size = append(zones, z), z.end()
-			for _, label := range labels {
-				x.labels[label] = struct{}{}
-			}
-		}
-		return nil
-	})
+	zones, labels, _, err := x.readZones(ctx, nil, math.MaxInt64)
+	for _, label := range labels {
+		x.labels[label] = struct{}{}
+	}
 	x.stored = newCatalog(zones)
-	x.recent = []*segment{newSegment(uint32(len(zones)), size)}
+	x.recent = []*segment{newSegment(uint32(len(zones)), endOf(zones))}
 	return x, err
 }
 
@@ -138,6 +128,18 @@ func (x *Index) Size() int64 {
 func (x *Index) Add(docs ...Doc) (backlog int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	x.add(docs)
+	return len(x.recent) - 1
+}
+
+// Backlog returns how many full segments await Flush.
+func (x *Index) Backlog() int {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return len(x.recent) - 1
+}
+
+func (x *Index) add(docs []Doc) {
 	for _, doc := range docs {
 		s := x.growing()
 		s.add(doc, x.labels)
@@ -145,7 +147,6 @@ func (x *Index) Add(docs ...Doc) (backlog int) {
 			x.startSegment()
 		}
 	}
-	return len(x.recent) - 1
 }
 
 func (x *Index) startSegment() {

@@ -55,6 +55,17 @@ func (c *clock) read(wall time.Time) (now time.Time, drift time.Duration) {
 	return wall, drift
 }
 
+// hear believes a mark that another server made, as when somebody has vouched
+// for the clock there, if this one's clock is in doubt.
+func (c *clock) hear(wall, marked time.Time) {
+	if c.uptime == nil || !marked.After(c.believed) {
+		return
+	}
+	if _, drift := c.read(wall); drift > maxJump {
+		c.believed, c.at = marked, c.uptime()
+	}
+}
+
 // now is for callers that hold mu.
 func (k *Keeper) now() (now time.Time, hasJumped bool) {
 	now, drift := k.clock.read(k.trail.Now())
@@ -63,12 +74,11 @@ func (k *Keeper) now() (now time.Time, hasJumped bool) {
 
 // noteClock records a mark each day, and a jump once.
 func (k *Keeper) noteClock(ctx context.Context) error {
-	return k.withState(ctx, func(s *state) error {
+	var isDue bool
+	err := k.withState(ctx, func(s *state) error {
 		now, drift := k.clock.read(k.trail.Now())
 		if drift <= maxJump {
-			if k.clock.isReported = false; drift >= -maxJump && now.Sub(s.marks[len(s.marks)-1].at) >= markInterval {
-				return k.markClock(ctx, trilha.Actor{})
-			}
+			k.clock.isReported, isDue = false, k.isMarkDue()
 			return nil
 		}
 		if k.clock.isReported || len(s.rules.Retention)+len(s.erasures) == 0 {
@@ -80,6 +90,20 @@ func (k *Keeper) noteClock(ctx context.Context) error {
 		k.clock.isReported = err == nil
 		return err
 	})
+	if err != nil || !isDue {
+		return err
+	}
+	return k.decide(ctx, func(ctx context.Context, _ *state) error {
+		if !k.isMarkDue() {
+			return nil // Another server was first.
+		}
+		return k.markClock(ctx, trilha.Actor{})
+	})
+}
+
+func (k *Keeper) isMarkDue() bool {
+	now, drift := k.clock.read(k.trail.Now())
+	return drift.Abs() <= maxJump && now.Sub(k.state.marks[len(k.state.marks)-1].at) >= markInterval
 }
 
 func (k *Keeper) markClock(ctx context.Context, by trilha.Actor) error {
@@ -93,7 +117,7 @@ func (k *Keeper) markClock(ctx context.Context, by trilha.Actor) error {
 
 // ResumeExpiry records that somebody vouches for the clock.
 func (k *Keeper) ResumeExpiry(ctx context.Context, by trilha.Actor) error {
-	return k.change(ctx, func(s *state) error {
+	return k.change(ctx, func(ctx context.Context, s *state) error {
 		s.version++
 		return k.markClock(ctx, by)
 	})

@@ -71,9 +71,15 @@ type Note struct {
 
 // Erase erases what it may at once, and leaves the rest to Run. When it returns,
 // what it has erased is off the disk.
-func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder) (Erasure, error) {
-	k.erasing.Lock()
-	defer k.erasing.Unlock()
+func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder) (done Erasure, err error) {
+	err = k.trail.Exclusively(ctx, erasingLock, func(held context.Context) (err error) {
+		done, err = k.erase(held, by, order)
+		return err
+	})
+	return done, err
+}
+
+func (k *Keeper) erase(ctx context.Context, by trilha.Actor, order ErasureOrder) (Erasure, error) {
 	leftovers := newLeftovers(order.Identifiers)
 	survey, err := person.Look(ctx, k.trail, order.Identifiers, func(action string) bool { return !k.opts.IsConfidential(action) }, leftovers.visit)
 	if err != nil {
@@ -107,7 +113,7 @@ func (k *Keeper) Erase(ctx context.Context, by trilha.Actor, order ErasureOrder)
 
 // hurryEarlier has the same person's other erasures tried again, since e may have
 // erased what they were waiting for.
-func (e *erasure) hurryEarlier(s *state) error {
+func (e *erasure) hurryEarlier(_ context.Context, s *state) error {
 	for _, other := range s.erasures {
 		if other.id != e.id && (slices.ContainsFunc(other.Person.Pseudonyms, e.Person.Has) || slices.ContainsFunc(other.Person.IDs, e.Person.Is)) {
 			other.due = time.Time{}
@@ -118,10 +124,20 @@ func (e *erasure) hurryEarlier(s *state) error {
 
 // resumeErasures goes on with those that a crash interrupted, or whose obstacle may have ended.
 func (k *Keeper) resumeErasures(ctx context.Context) error {
-	k.erasing.Lock()
-	defer k.erasing.Unlock()
-	var due []erasure
-	err := k.withState(ctx, func(s *state) error {
+	if due, err := k.dueErasures(ctx); err != nil || len(due) == 0 {
+		return err
+	}
+	return k.trail.UnlessBusy(ctx, erasingLock, func(held context.Context) error {
+		due, err := k.dueErasures(held) // Another server may have completed some.
+		for i := 0; i < len(due) && held.Err() == nil; i++ {
+			err = errors.Join(err, k.resume(held, &due[i]))
+		}
+		return err
+	})
+}
+
+func (k *Keeper) dueErasures(ctx context.Context) (due []erasure, err error) {
+	err = k.withState(ctx, func(s *state) error {
 		now, _ := k.now()
 		for _, e := range s.erasures {
 			if e.version != s.version || now.After(e.due) {
@@ -130,10 +146,7 @@ func (k *Keeper) resumeErasures(ctx context.Context) error {
 		}
 		return nil
 	})
-	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
-		err = errors.Join(err, k.resume(ctx, &due[i]))
-	}
-	return err
+	return due, err
 }
 
 func (k *Keeper) resume(ctx context.Context, e *erasure) error {
@@ -157,11 +170,11 @@ func (k *Keeper) advance(ctx context.Context, e *erasure, by trilha.Actor) (*era
 		return nil, err
 	}
 	for chunk := range slices.Chunk(indexes, erasureChunk) {
-		if err := k.withState(ctx, func(*state) error { return p.eraseItems(ctx, chunk) }); err != nil {
+		if err := k.decide(ctx, func(ctx context.Context, _ *state) error { return p.eraseItems(ctx, chunk) }); err != nil {
 			return nil, err
 		}
 	}
-	err = k.withState(ctx, func(s *state) error {
+	err = k.decide(ctx, func(ctx context.Context, s *state) error {
 		if err := p.finish(ctx); err != nil {
 			return err
 		}

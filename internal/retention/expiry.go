@@ -41,7 +41,10 @@ func (k *Keeper) expireIfDue(ctx context.Context) error {
 		return nil
 	})
 	if err == nil && isDue {
-		_, err = k.expire(ctx, false, true)
+		err = k.trail.UnlessBusy(ctx, expiringLock, func(held context.Context) error {
+			_, err := k.expire(held, false, true)
+			return err
+		})
 	}
 	// An earlier purge may have failed, and a suspended pass does none.
 	return errors.Join(err, k.trail.Purge(ctx))

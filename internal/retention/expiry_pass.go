@@ -32,7 +32,15 @@ type blockPlan struct {
 
 // expireBlock returns when the block next needs to be read.
 func (p *expiryPass) expireBlock(ctx context.Context, first, end int64) (next time.Time, err error) {
-	err = p.withState(ctx, func(*state) error {
+	// A young block need not be read, nor keep other servers waiting.
+	err = p.withState(ctx, func(s *state) error {
+		next = s.earliestStart(first, end).Add(s.rules.shortestLife())
+		return nil
+	})
+	if err != nil || !p.At.After(next) {
+		return next, err
+	}
+	err = p.decide(ctx, func(ctx context.Context, _ *state) error {
 		plan, err := p.planBlock(ctx, first, end)
 		if err != nil {
 			return err
@@ -47,11 +55,6 @@ func (p *expiryPass) planBlock(ctx context.Context, first, end int64) (*blockPla
 	plan := &blockPlan{removed: trail.Destruction{Cause: trail.CauseExpired}, erased: trail.Destruction{Cause: trail.CauseExpired}, mentions: map[string]bool{}, next: never}
 	if plan.expiring = (record.Ranges{{first, end - 1}}); p.DryRun {
 		plan.expiring[0][0] = 0 // The blocks before it would be done by now.
-	}
-	// A young block need not be read.
-	if notBefore := p.state.earliestStart(first, end).Add(p.state.rules.shortestLife()); !p.At.After(notBefore) {
-		plan.next = notBefore
-		return plan, nil
 	}
 	shield := p.newShield(ctx)
 	for r, err := range p.trail.Records(ctx, record.Ranges{{first, end - 1}}.All()) {

@@ -62,7 +62,7 @@ func (k *Keeper) PlaceHold(ctx context.Context, by trilha.Actor, scope Scope, id
 	var readings []mask.Identifier
 	var given []string
 	known := k.trail.Pseudonyms(ctx)
-	err = k.change(ctx, func(*state) error {
+	err = k.change(ctx, func(ctx context.Context, _ *state) error {
 		for _, id := range ids {
 			if pseudonym, isMask := mask.ParseMask(id); !isMask {
 				readings = append(readings, mask.Identify(id)...)
@@ -89,7 +89,7 @@ var errNoHold = refusal.New(refusal.NotFound, "this trail has no hold with that 
 
 // LiftHold changes nothing the second time.
 func (k *Keeper) LiftHold(ctx context.Context, by trilha.Actor, id string, reason Reason) (Hold, error) {
-	err := k.change(ctx, func(s *state) (err error) {
+	err := k.change(ctx, func(ctx context.Context, s *state) (err error) {
 		if hold := s.hold(id); hold != nil && hold.LiftedAt.IsZero() {
 			_, err = k.trail.Record(ctx, trail.Act{
 				Action: holdLifted, Actor: by, Subject: trilha.Ref{Type: "hold", ID: id},

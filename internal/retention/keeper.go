@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
@@ -31,6 +30,16 @@ const (
 	clockNoted       = "trilha.clock_noted"
 )
 
+// The locks that all servers share, in the order in which they are taken.
+const (
+	// erasingLock is held through a whole erasure, and expiringLock through a scheduled pass.
+	erasingLock  = "erasing"
+	expiringLock = "expiring"
+	// decidingLock is held from a decision until it is carried out, so that a
+	// hold that has been acknowledged is never missed.
+	decidingLock = "deciding"
+)
+
 // Options are all optional.
 type Options struct {
 	Zone           *time.Location
@@ -46,12 +55,10 @@ type Keeper struct {
 	opts  Options
 	wake  chan struct{}
 
-	// erasing and expiring are held through a whole erasure or pass, and before mu.
-	erasing, expiring sync.Mutex
-	schedule          schedule
+	// expiring is held through a whole pass, and before mu.
+	expiring sync.Mutex
+	schedule schedule
 
-	// mu is held from a decision until it is carried out, so that a hold that
-	// has been acknowledged is never missed.
 	mu    sync.Mutex
 	state state
 	clock clock
@@ -80,6 +87,16 @@ func New(ctx context.Context, t *trail.Trail, opts Options) (*Keeper, error) {
 		opts.Uptime = func() time.Duration { return time.Since(start) }
 	}
 	k := &Keeper{trail: t, opts: opts, wake: make(chan struct{}, 1), state: state{rules: &ruleSet{}, version: 1}}
+	err := t.FollowPolicy(ctx, rulesChanged, func(r *trail.Stored) (trail.Policy, error) {
+		set, err := rulesOf(r)
+		if err != nil {
+			return trail.Policy{}, err
+		}
+		return set.policy(opts.Zone), nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	return k, k.withState(ctx, func(s *state) error {
 		k.clock = startClock(t.Now(), s.marks, opts.Uptime)
 		return nil
@@ -95,16 +112,25 @@ func (k *Keeper) withState(ctx context.Context, use func(*state) error) error {
 	return use(&k.state)
 }
 
-// change is withState for a caller that records something, which takes effect
+// decide is withState for a caller that acts on the state, with the context that it is given.
+func (k *Keeper) decide(ctx context.Context, act func(context.Context, *state) error) error {
+	return k.trail.Exclusively(ctx, decidingLock, func(held context.Context) error {
+		return k.withState(held, func(s *state) error { return act(held, s) })
+	})
+}
+
+// change is decide for a caller that changes the state, which takes effect
 // before it returns.
-func (k *Keeper) change(ctx context.Context, record func(*state) error) error {
+func (k *Keeper) change(ctx context.Context, record func(context.Context, *state) error) error {
 	defer func() {
 		select {
 		case k.wake <- struct{}{}:
 		default:
 		}
 	}()
-	return k.withState(ctx, func(s *state) error { return cmp.Or(record(s), k.fold(context.WithoutCancel(ctx))) })
+	return k.decide(ctx, func(ctx context.Context, s *state) error {
+		return cmp.Or(record(ctx, s), k.fold(context.WithoutCancel(ctx)))
+	})
 }
 
 func (k *Keeper) fold(ctx context.Context) error {
@@ -128,17 +154,13 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 	switch r.Action() {
 	case created, clockNoted:
 		s.marks = append(s.marks, mark{r.Entry.Index, r.Seal.RecordedAt})
+		k.clock.hear(k.trail.Now(), r.Seal.RecordedAt)
 	case rulesChanged:
-		rules, err := r.Metadata[Rules]()
-		if err != nil {
-			return err
-		}
-		set, err := compile(rules)
+		set, err := rulesOf(r)
 		if err != nil {
 			return err
 		}
 		s.rules, s.rulesAt, s.version = set, r.Seal.RecordedAt, s.version+1
-		k.trail.SetPolicy(set.policy(k.opts.Zone))
 	case holdPlaced:
 		hold := &Hold{ID: subject, PlacedAt: r.Seal.RecordedAt, PlacedBy: r.Tree.TextAt("actor", "id")}
 		hold.Scope, err = r.Metadata[Scope]()
@@ -165,6 +187,14 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 	return err
 }
 
+func rulesOf(r *trail.Stored) (*ruleSet, error) {
+	rules, err := r.Metadata[Rules]()
+	if err != nil {
+		return nil, err
+	}
+	return compile(rules)
+}
+
 // tickInterval is how soon work that has become due by the clock is noticed.
 const tickInterval = 10 * time.Second
 
@@ -177,7 +207,7 @@ func (k *Keeper) Run(ctx context.Context) {
 	defer close(expiryWake)
 	expiry.Go(func() {
 		for range expiryWake {
-			k.report(ctx, errors.Join(k.resumeRotation(ctx), k.expireIfDue(ctx)))
+			k.report(ctx, errors.Join(k.trail.FinishRotation(ctx), k.expireIfDue(ctx)))
 		}
 	})
 	for ticks := time.Tick(tickInterval); ctx.Err() == nil; {
@@ -192,13 +222,6 @@ func (k *Keeper) Run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (k *Keeper) resumeRotation(ctx context.Context) error {
-	if !k.trail.IsRotating() {
-		return nil
-	}
-	return k.trail.RotateVaultKey(ctx, trilha.Actor{})
 }
 
 func (k *Keeper) report(ctx context.Context, err error) {

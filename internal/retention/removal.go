@@ -54,7 +54,7 @@ func (k *Keeper) ProposeRemoval(ctx context.Context, by trilha.Actor, eventIDs [
 	for _, index := range slices.Compact(slices.Sorted(slices.Values(indexes))) {
 		facts.Ranges.Add(index)
 	}
-	err := k.change(ctx, func(*state) error {
+	err := k.change(ctx, func(ctx context.Context, _ *state) error {
 		if _, err := k.checkRemovable(ctx, facts.Ranges); err != nil {
 			return err
 		}
@@ -100,7 +100,7 @@ func (k *Keeper) ApproveRemoval(ctx context.Context, by trilha.Actor, id string)
 	if strings.EqualFold(removal.ProposedBy, by.ID) {
 		return Removal{}, refusal.New(refusal.Forbidden, "this token proposed the removal, so a different person must approve it")
 	}
-	err = k.change(ctx, func(s *state) error {
+	err = k.change(ctx, func(ctx context.Context, s *state) error {
 		s.version++ // An erasure may be waiting for one of these records.
 		mentions, err := k.checkRemovable(ctx, removal.Ranges)
 		if err != nil {

@@ -150,7 +150,7 @@ func (k *Keeper) SetRules(ctx context.Context, by trilha.Actor, rules Rules) err
 	if _, err := compile(rules); err != nil {
 		return err
 	}
-	return k.change(ctx, func(*state) error {
+	return k.change(ctx, func(ctx context.Context, _ *state) error {
 		_, err := k.trail.Record(ctx, trail.Act{Action: rulesChanged, Actor: by, Metadata: rules, IsState: true})
 		return err
 	})

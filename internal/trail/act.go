@@ -40,36 +40,43 @@ type Act struct {
 }
 
 // Record appends all of acts or none, as Append does.
-func (t *Trail) Record(_ context.Context, acts ...Act) (trilha.Receipts, error) {
-	return t.record(nil, acts)
+func (t *Trail) Record(ctx context.Context, acts ...Act) (trilha.Receipts, error) {
+	r, err := draftActs(ctx, nil, acts)
+	if err != nil {
+		return trilha.Receipts{}, err
+	}
+	return t.submit(r)
 }
 
 // RecordNaming records an act about ids, and creates the pseudonyms that they
 // lack. The act must have them in its Mentions.
 func (t *Trail) RecordNaming(ctx context.Context, ids []mask.Identifier, act func(pseudonyms []string) Act) (trilha.Receipts, error) {
-	return t.withLease(func(lease *vault.Lease) (trilha.Receipts, error) {
+	return t.withLease(ctx, func(lease *vault.Lease) (*request, error) {
 		pseudonyms := make([]string, len(ids))
 		for i, id := range ids {
 			pseudonyms[i] = lease.Pseudonym(ctx, id)
 		}
 		if err := lease.Err(); err != nil {
-			return trilha.Receipts{}, err
+			return nil, err
 		}
-		return t.record(lease, []Act{act(pseudonyms)})
+		return draftActs(ctx, lease, []Act{act(pseudonyms)})
 	})
 }
 
-func (t *Trail) record(lease *vault.Lease, acts []Act) (trilha.Receipts, error) {
+func draftActs(ctx context.Context, lease *vault.Lease, acts []Act) (*request, error) {
 	r := &request{drafts: make([]draft, len(acts)), lease: lease}
+	if ctx.Value(holdsLock{}) != nil {
+		r.held = ctx
+	}
 	for i, act := range acts {
 		var err error
 		if r.drafts[i], err = act.draft(); err != nil {
-			return trilha.Receipts{}, fmt.Errorf("record %s: %w", act.Action, err)
+			return nil, fmt.Errorf("record %s: %w", act.Action, err)
 		}
 		r.bytes += len(r.drafts[i].record)
 		r.endsCommit = r.endsCommit || act.EndsCommit
 	}
-	return t.submit(r)
+	return r, nil
 }
 
 func (act Act) draft() (draft, error) {

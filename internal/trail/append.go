@@ -20,6 +20,9 @@ type Sender interface {
 	Name() string
 	// MayAppend returns a refusal for an event that the sender may not record.
 	MayAppend(event *jsontree.Node) error
+	// Check returns a refusal if the sender may no longer append at all. It is
+	// called just before the commit, and must record nothing.
+	Check(ctx context.Context) error
 }
 
 // maxDraftBytes bounds what masking may make of one request.
@@ -30,6 +33,11 @@ type request struct {
 	drafts []draft
 	lease  *vault.Lease // nil if it creates no pseudonym
 	bytes  int
+	// sender and policy are those of callers' events.
+	sender Sender
+	policy *Policy
+	// held is set if the request was made under a lock that servers share.
+	held context.Context
 	// endsCommit keeps later requests out of this one's commit.
 	endsCommit bool
 
@@ -38,7 +46,7 @@ type request struct {
 	err    error
 }
 
-var errLeaseExpired = errors.New("the request's pseudonyms are out of date")
+var errStale = errors.New("the request was masked with pseudonyms or rules that are out of date")
 
 // Append records all of events or none. When it returns no error they are
 // fsynced and searchable. After an Unavailable refusal they may be there or
@@ -47,26 +55,41 @@ func (t *Trail) Append(ctx context.Context, sender Sender, events [][]byte) (tri
 	if err := t.opts.Storage.CheckRoom(); err != nil {
 		return trilha.Receipts{}, err
 	}
-	return t.withLease(func(lease *vault.Lease) (trilha.Receipts, error) { return t.appendOnce(ctx, sender, lease, events) })
+	return t.withLease(ctx, func(lease *vault.Lease) (*request, error) { return t.draftEvents(ctx, sender, lease, events) })
 }
 
-func (t *Trail) withLease(try func(*vault.Lease) (trilha.Receipts, error)) (trilha.Receipts, error) {
-	t.appending.RLock()
-	defer t.appending.RUnlock()
-	for {
-		lease := t.vault.Lease()
-		receipts, err := try(lease)
-		if lease.Release(); !errors.Is(err, errLeaseExpired) {
-			return receipts, err
+// maxDrafts keeps a large request from being overtaken for ever during a long expiry.
+const maxDrafts = 4
+
+func (t *Trail) withLease(ctx context.Context, draft func(*vault.Lease) (*request, error)) (receipts trilha.Receipts, err error) {
+	var lease *vault.Lease
+	next := func() (*request, error) {
+		lease = t.vault.Lease()
+		return draft(lease)
+	}
+	for drafts := 1; drafts == 1 || errors.Is(err, errStale); drafts++ {
+		var r *request
+		if drafts >= maxDrafts {
+			receipts, err = t.submitAlone(ctx, next)
+		} else if r, err = next(); err == nil {
+			receipts, err = t.submit(r)
+		}
+		if lease != nil {
+			lease.Release()
+			lease = nil
 		}
 	}
+	if err != nil {
+		return trilha.Receipts{}, err
+	}
+	return receipts, nil
 }
 
-func (t *Trail) appendOnce(ctx context.Context, sender Sender, lease *vault.Lease, events [][]byte) (trilha.Receipts, error) {
-	r := &request{drafts: make([]draft, len(events)), lease: lease}
+func (t *Trail) draftEvents(ctx context.Context, sender Sender, lease *vault.Lease, events [][]byte) (*request, error) {
+	r := &request{drafts: make([]draft, len(events)), lease: lease, sender: sender, policy: t.policy.Load()}
 	var size atomic.Int64
 	err := inParallel(len(events), func(i int) (err error) {
-		if r.drafts[i], err = t.draftEvent(ctx, sender, r.lease, events[i]); err != nil {
+		if r.drafts[i], err = t.draftEvent(ctx, r, events[i]); err != nil {
 			return refusal.InEvent(err, i)
 		}
 		if size.Add(int64(len(r.drafts[i].record)+len(r.drafts[i].sealed))) > maxDraftBytes {
@@ -74,11 +97,8 @@ func (t *Trail) appendOnce(ctx context.Context, sender Sender, lease *vault.Leas
 		}
 		return nil
 	})
-	if err := cmp.Or(err, r.lease.Err()); err != nil {
-		return trilha.Receipts{}, err
-	}
 	r.bytes = int(size.Load())
-	return t.submit(r)
+	return r, cmp.Or(err, lease.Err())
 }
 
 // minShare is how many events make another goroutine worth its start.
@@ -103,28 +123,4 @@ func inParallel(n int, work func(i int) error) error {
 	do(0)
 	others.Wait()
 	return cmp.Or(errs...)
-}
-
-// submit waits for the answer even if the caller has left: r may be committed.
-func (t *Trail) submit(r *request) (trilha.Receipts, error) {
-	r.done = make(chan struct{})
-	if err := t.enqueue(r); err != nil {
-		return trilha.Receipts{}, err
-	}
-	<-r.done
-	return r.answer, r.err
-}
-
-func (t *Trail) enqueue(r *request) error {
-	t.admitting.RLock()
-	defer t.admitting.RUnlock()
-	if t.closed || t.queue == nil {
-		return refusal.New(refusal.Unavailable, "the trail is not taking records; try again once the server has started")
-	}
-	select {
-	case t.queue <- r:
-		return nil
-	default:
-		return refusal.New(refusal.Busy, "too many requests are waiting, and nothing of this one was recorded; try again shortly")
-	}
 }

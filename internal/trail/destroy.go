@@ -8,7 +8,6 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/record"
-	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -69,58 +68,43 @@ func destructionOf(r *Stored) (*Destruction, error) {
 	return &d, err
 }
 
-// Erase calls decide while callers' events wait, records the acts that it
-// returns, and carries out those that announce a Destruction. What they destroy
-// is out of reach when it returns, and is off the disk after Purge.
-func (t *Trail) Erase(ctx context.Context, decide func() ([]Act, error)) (trilha.Receipts, error) {
-	ctx = context.WithoutCancel(ctx)
-	t.destroying.Lock()
-	defer t.destroying.Unlock()
-	if err := t.carryOut(ctx); err != nil {
-		return trilha.Receipts{}, err
-	}
-	receipts, err := t.announce(ctx, decide)
-	if err != nil {
-		return trilha.Receipts{}, err
-	}
-	return receipts, t.carryOut(ctx)
+// Erase calls decide while all appends wait, records the acts that it returns,
+// and carries out those that announce a Destruction. What they destroy is out
+// of reach when it returns, and is off the disk after Purge.
+func (t *Trail) Erase(ctx context.Context, decide func() ([]Act, error)) (receipts trilha.Receipts, err error) {
+	err = t.Exclusively(context.WithoutCancel(ctx), destroyingLock, func(held context.Context) error {
+		if err := t.carryOut(held); err != nil {
+			return err
+		}
+		receipts, err = t.submitAlone(held, func() (*request, error) {
+			acts, err := decide()
+			if err != nil {
+				return nil, err
+			}
+			return draftActs(held, nil, acts)
+		})
+		if err != nil {
+			return err
+		}
+		return t.carryOut(held)
+	})
+	return receipts, err
 }
 
 // Remove is Erase for acts that remove records. It is refused as Busy while
 // the log is being verified or bundled, which would then miss the records.
-func (t *Trail) Remove(ctx context.Context, decide func() ([]Act, error)) (trilha.Receipts, error) {
-	if !t.steady.TryLock() {
-		return trilha.Receipts{}, refusal.New(refusal.Busy, "the trail is being verified or exported, and nothing was removed; try again when that has ended")
-	}
-	defer t.steady.Unlock()
-	return t.Erase(ctx, decide)
+func (t *Trail) Remove(ctx context.Context, decide func() ([]Act, error)) (receipts trilha.Receipts, err error) {
+	err = t.unlessSteady(ctx, func(held context.Context) (err error) {
+		receipts, err = t.Erase(held, decide)
+		return err
+	})
+	return receipts, err
 }
 
-// KeepSteady keeps records from being removed until release is called.
-func (t *Trail) KeepSteady() (release func()) {
-	t.steady.RLock()
-	return t.steady.RUnlock
-}
-
-// announce also forgets the pseudonyms, before any other event can use them.
-func (t *Trail) announce(ctx context.Context, decide func() ([]Act, error)) (trilha.Receipts, error) {
-	t.appending.Lock()
-	defer t.appending.Unlock()
-	acts, err := decide()
-	if err != nil || len(acts) == 0 {
-		return trilha.Receipts{}, err
-	}
-	receipts, err := t.Record(ctx, acts...)
-	if err != nil {
-		return trilha.Receipts{}, err
-	}
-	return receipts, t.forget(ctx)
-}
-
-// eachAnnounced calls do for the destructions from *done on, and moves *done past them.
-func (t *Trail) eachAnnounced(ctx context.Context, done *int64, do func(*Stored, *Destruction) error) error {
+// eachAnnounced calls do for the destructions from first on, and returns where it is to go on next time.
+func (t *Trail) eachAnnounced(ctx context.Context, first int64, do func(*Stored, *Destruction) error) (int64, error) {
 	end := t.StateEnd()
-	for r, err := range t.State(ctx, *done, end, ActionErased, ActionRemoved) {
+	for r, err := range t.State(ctx, first, end, ActionErased, ActionRemoved) {
 		var d *Destruction
 		if err == nil {
 			d, err = destructionOf(r)
@@ -129,37 +113,42 @@ func (t *Trail) eachAnnounced(ctx context.Context, done *int64, do func(*Stored,
 			err = do(r, d)
 		}
 		if err != nil {
-			return fmt.Errorf("finish an erasure or removal: %w", err)
+			return first, fmt.Errorf("finish an erasure or removal: %w", err)
 		}
 	}
-	*done = max(*done, end)
-	return nil
+	return max(first, end), nil
 }
 
-func (t *Trail) forget(ctx context.Context) error {
-	return t.eachAnnounced(ctx, &t.forgotten, func(r *Stored, d *Destruction) error {
-		return t.vault.Forget(ctx, r.Entry.Index, d.Pseudonyms)
-	})
+// noteOthersPurges saves doing again what another server has finished.
+func (t *Trail) noteOthersPurges(ctx context.Context) error {
+	if t.shared == nil {
+		return nil
+	}
+	purged, err := t.vault.Purged(ctx)
+	if destroyed := t.destroyed.Load(); err == nil && purged > destroyed {
+		t.destroyed.CompareAndSwap(destroyed, purged)
+	}
+	return err
 }
 
+// carryOut needs destroyingLock.
 func (t *Trail) carryOut(ctx context.Context) error {
-	if t.forgotten < t.StateEnd() {
-		t.appending.Lock()
-		err := t.forget(ctx)
-		t.appending.Unlock()
-		if err != nil {
+	if err := t.noteOthersPurges(ctx); err != nil {
+		return err
+	}
+	done, err := t.eachAnnounced(ctx, t.destroyed.Load(), func(r *Stored, d *Destruction) error {
+		t.needsPurge.Store(true)
+		// Every turn begins by forgetting pseudonyms.
+		if err := t.inTurn(ctx, func(context.Context) error { return nil }); err != nil {
 			return err
 		}
-	}
-	done := t.destroyed.Load()
-	defer func() { t.destroyed.Store(done) }()
-	return t.eachAnnounced(ctx, &done, func(r *Stored, d *Destruction) error {
-		t.needsPurge = true
 		if err := t.eraseItems(ctx, r.Entry.Index, d.Items); err != nil {
 			return err
 		}
 		return t.removeRecords(ctx, r.Seal, d)
 	})
+	t.destroyed.Store(done)
+	return err
 }
 
 func (t *Trail) eraseItems(ctx context.Context, by int64, groups []ErasedItems) error {
@@ -201,13 +190,13 @@ func (t *Trail) removeRecords(ctx context.Context, announcement proof.Seal, d *D
 	if len(removed) == 0 {
 		return nil
 	}
-	if err := t.index.Rewrite(ctx, changes); err != nil {
+	if err := t.rewriteIndex(ctx, changes); err != nil {
 		return err
 	}
 	if err := t.vault.Delete(ctx, indexes); err != nil {
 		return err
 	}
-	return t.log.Remove(ctx, removed)
+	return t.log.Remove(ctx, announcement.Index, removed)
 }
 
 // mayRemove is the verifier's rule. The clock may have gone back since the
@@ -221,14 +210,33 @@ func mayRemove(s, announcement proof.Seal, cause string) bool {
 func (t *Trail) Purge(ctx context.Context) error { return t.purge(ctx, false) }
 
 func (t *Trail) purge(ctx context.Context, wholeVault bool) error {
-	t.destroying.Lock()
-	defer t.destroying.Unlock()
-	if err := t.carryOut(ctx); err != nil || !t.needsPurge {
+	if isDue, err := t.isPurgeDue(ctx); err != nil || !isDue {
 		return err
 	}
-	if err := t.opts.Storage.Purge(ctx, wholeVault); err != nil {
-		return fmt.Errorf("clear erased data from the disk: %w", err)
+	return t.Exclusively(ctx, destroyingLock, func(held context.Context) error {
+		if err := t.carryOut(held); err != nil || !t.needsPurge.Load() {
+			return err
+		}
+		if err := t.opts.Storage.Purge(held, wholeVault); err != nil {
+			return fmt.Errorf("clear erased data from the disk: %w", err)
+		}
+		t.needsPurge.Store(false)
+		return t.vault.SetPurged(held, t.destroyed.Load())
+	})
+}
+
+// isPurgeDue takes no lock, since it is asked often and seldom true.
+func (t *Trail) isPurgeDue(ctx context.Context) (isDue bool, err error) {
+	if err := t.noteOthersPurges(ctx); err != nil {
+		return false, err
 	}
-	t.needsPurge = false
-	return t.vault.SetPurged(ctx, t.destroyed.Load())
+	from := t.destroyed.Load()
+	end, err := t.eachAnnounced(ctx, from, func(*Stored, *Destruction) error {
+		isDue = true
+		return nil
+	})
+	if !isDue {
+		t.destroyed.CompareAndSwap(from, end)
+	}
+	return isDue || t.needsPurge.Load(), err
 }

@@ -44,7 +44,7 @@ type draft struct {
 	mentions []string
 }
 
-func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Lease, data []byte) (draft, error) {
+func (t *Trail) draftEvent(ctx context.Context, r *request, data []byte) (draft, error) {
 	if len(data) > largeEventBytes {
 		largeEvents <- struct{}{}
 		defer func() { <-largeEvents }()
@@ -55,12 +55,12 @@ func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Leas
 	if err != nil {
 		return draft{}, err
 	}
-	if err := sender.MayAppend(&tree); err != nil {
+	if err := r.sender.MayAppend(&tree); err != nil {
 		return draft{}, err
 	}
 	d := startDraft(&tree)
 	d.isPermanent = event.HasPrefixFold(tree.TextAt("action"), event.AuthorityPrefix)
-	masked := t.Masking().Event(&tree, func(id mask.Identifier) string { return lease.Pseudonym(ctx, id) })
+	masked := r.policy.Masking.Event(&tree, func(id mask.Identifier) string { return r.lease.Pseudonym(ctx, id) })
 
 	entry := vault.Entry{Fingerprint: d.fingerprint, Seen: masked.Seen, Items: make([]vault.Item, len(masked.Changes))}
 	commitments := jsontree.Node{Kind: jsontree.Object, Items: make([]jsontree.Node, len(masked.Changes))}
@@ -73,7 +73,7 @@ func (t *Trail) draftEvent(ctx context.Context, sender Sender, lease *vault.Leas
 		commitments.SortMembers()
 		tree.Set("vault", commitments)
 	}
-	if err := d.finish(&tree, sender.Name(), masked.Mentions); err != nil {
+	if err := d.finish(&tree, r.sender.Name(), masked.Mentions); err != nil {
 		return draft{}, err
 	}
 	if masked.Changed {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -29,41 +30,59 @@ func (t *Trail) hashes(ctx context.Context) tlog.HashReaderFunc {
 		if len(cache) > maxCachedHashes {
 			clear(cache)
 		}
+		missing := slices.DeleteFunc(slices.Clone(indexes), func(stored int64) bool { _, ok := cache[stored]; return ok })
+		found, err := t.readHashes(ctx, missing)
+		if err != nil {
+			return nil, err
+		}
+		for i, stored := range missing {
+			cache[stored] = found[i]
+		}
 		hashes := make([]proof.Hash, len(indexes))
 		for i, stored := range indexes {
-			hash, ok := cache[stored]
-			if !ok {
-				var err error
-				level, n := tlog.SplitStoredHashIndex(stored)
-				if hash, err = t.subtree(ctx, level, n); err != nil {
-					return nil, err
-				}
-				cache[stored] = hash
-			}
-			hashes[i] = hash
+			hashes[i] = cache[stored]
 		}
 		return hashes, nil
 	}
 }
 
-func (t *Trail) subtree(ctx context.Context, level int, n int64) (proof.Hash, error) {
-	first, end := n<<level, (n+1)<<level
-	if level >= storedLevel {
-		first = end - 1
+func (t *Trail) entryHash(ctx context.Context, at int64) (proof.Hash, error) {
+	hashes, err := t.readHashes(ctx, []int64{tlog.StoredHashIndex(0, at)})
+	if err != nil {
+		return proof.Hash{}, err
 	}
-	var leaves proof.Tree
-	for e, err := range t.log.Read(ctx, span(first, end)) {
-		switch {
-		case err != nil:
-			return proof.Hash{}, err
-		case e.Seal == nil || level >= storedLevel+len(e.Subtrees):
-			return proof.Hash{}, fmt.Errorf("%w: entry %d is missing or incomplete", ErrCorrupt, e.Index)
-		case level >= storedLevel:
-			return e.Subtrees[level-storedLevel], nil
+	return hashes[0], nil
+}
+
+// readHashes takes tlog's stored hash indexes, and reads the log once for them all.
+func (t *Trail) readHashes(ctx context.Context, indexes []int64) ([]proof.Hash, error) {
+	var needed []int64
+	for _, stored := range indexes {
+		level, n := tlog.SplitStoredHashIndex(stored)
+		first, end := n<<level, (n+1)<<level
+		if level >= storedLevel {
+			first = end - 1
 		}
-		leaves.Append(proof.EntryHash(e.Seal))
+		needed = slices.AppendSeq(needed, span(first, end))
 	}
-	return leaves.Root(), nil
+	hashes := make([]proof.Hash, 0, len(indexes))
+	var leaves proof.Tree
+	for e, err := range t.log.Read(ctx, slices.Values(needed)) {
+		if err != nil {
+			return nil, err
+		}
+		switch level, _ := tlog.SplitStoredHashIndex(indexes[len(hashes)]); {
+		case e.Seal == nil || level >= storedLevel+len(e.Subtrees):
+			return nil, fmt.Errorf("%w: entry %d is missing or incomplete", ErrCorrupt, e.Index)
+		case level >= storedLevel:
+			hashes = append(hashes, e.Subtrees[level-storedLevel])
+		default:
+			if leaves.Append(proof.EntryHash(e.Seal)); leaves.Size() == 1<<level {
+				hashes, leaves = append(hashes, leaves.Root()), proof.Tree{}
+			}
+		}
+	}
+	return hashes, nil
 }
 
 // Prover returns a function that proves a record's place in the first size.

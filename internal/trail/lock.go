@@ -2,8 +2,20 @@ package trail
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
+
+	"github.com/trilha-audit/trilha/internal/refusal"
+)
+
+// The trail's own locks, in the order in which they are taken.
+const (
+	removingLock   = "removing"
+	destroyingLock = "destroying"
+	indexLock      = "index"
+	// steadyPrefix starts the name of a lock for each one who needs the records to stay.
+	steadyPrefix = "steady/"
 )
 
 // Exclusively runs work while nobody else, on any server, runs work of that
@@ -30,8 +42,71 @@ func (t *Trail) locked(ctx context.Context, name string, wait bool, work func(co
 		return ErrLocked
 	}
 	defer local.Unlock()
-	return work(ctx)
+	return t.amongServers(ctx, name, wait, func(held context.Context) error {
+		if err := t.Refresh(held); err != nil {
+			return err
+		}
+		return work(held)
+	})
 }
 
-// Refresh takes in what other servers have recorded. A request's session has done so.
-func (t *Trail) Refresh(context.Context) error { return nil }
+// holdsLock is the key of a context that has one.
+type holdsLock struct{}
+
+func (t *Trail) amongServers(ctx context.Context, name string, wait bool, work func(context.Context) error) error {
+	if t.shared == nil {
+		return work(ctx)
+	}
+	held, release, err := t.shared.Lock(ctx, name, wait)
+	if err != nil {
+		return err
+	}
+	defer release()
+	// Once a turn has passed, the last holder can write no more.
+	if err := t.shared.Turn(held, func(context.Context, Marks) error { return nil }); err != nil {
+		return err
+	}
+	return work(context.WithValue(held, holdsLock{}, true))
+}
+
+// KeepSteady keeps records from being removed, on any server, until release is called.
+func (t *Trail) KeepSteady(ctx context.Context) (release func(), err error) {
+	t.steady.RLock()
+	if t.shared == nil {
+		return t.steady.RUnlock, nil
+	}
+	_, unlock, err := t.shared.Lock(ctx, steadyPrefix+rand.Text(), true)
+	if err != nil {
+		t.steady.RUnlock()
+		return nil, err
+	}
+	release = func() {
+		unlock()
+		t.steady.RUnlock()
+	}
+	// A removal that began earlier is waited for.
+	if err := t.amongServers(ctx, removingLock, true, t.Refresh); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+var errSteady = refusal.New(refusal.Busy, "the trail is being verified or exported, and nothing was removed; try again when that has ended")
+
+func (t *Trail) unlessSteady(ctx context.Context, remove func(context.Context) error) error {
+	if !t.steady.TryLock() {
+		return errSteady
+	}
+	defer t.steady.Unlock()
+	return t.amongServers(ctx, removingLock, true, func(held context.Context) error {
+		if t.shared != nil {
+			if isSteady, err := t.shared.AnyLocked(held, steadyPrefix); err != nil {
+				return err
+			} else if isSteady {
+				return errSteady
+			}
+		}
+		return remove(held)
+	})
+}

@@ -32,26 +32,34 @@ func (t *Trail) loadHead(ctx context.Context) (*signedHead, error) {
 	if err != nil {
 		return nil, err
 	}
-	if claimed, err := proof.ParseCheckpoint(signed); err == nil && claimed.Origin != t.verifier.Name() {
-		return nil, ErrWrongKey
-	}
-	h := &signedHead{Head: Head{Signed: signed}}
-	if h.Checkpoint, err = proof.OpenCheckpoint(signed, t.verifier); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrAltered, err)
-	}
-	if size != h.Size || size == 0 {
-		return nil, fmt.Errorf("%w: it has %d records, and its checkpoint covers %d", ErrAltered, size, h.Size)
+	h := new(signedHead)
+	if h.Head, err = t.openHead(size, signed); err != nil {
+		return nil, err
 	}
 	if h.tree, err = proof.LoadTree(size-1, t.hashes(ctx)); err != nil {
 		return nil, err
 	}
-	if h.lastHash, err = t.subtree(ctx, 0, size-1); err != nil {
+	if h.lastHash, err = t.entryHash(ctx, size-1); err != nil {
 		return nil, err
 	}
 	if h.tree.Append(h.lastHash); h.tree.Root() != h.Root {
 		return nil, fmt.Errorf("%w: its hashes are not those that were signed", ErrAltered)
 	}
 	return h, nil
+}
+
+func (t *Trail) openHead(size int64, signed []byte) (Head, error) {
+	if claimed, err := proof.ParseCheckpoint(signed); err == nil && claimed.Origin != t.verifier.Name() {
+		return Head{}, ErrWrongKey
+	}
+	checkpoint, err := proof.OpenCheckpoint(signed, t.verifier)
+	if err != nil {
+		return Head{}, fmt.Errorf("%w: %w", ErrAltered, err)
+	}
+	if size != checkpoint.Size || size == 0 {
+		return Head{}, fmt.Errorf("%w: it has %d records, and its checkpoint covers %d", ErrAltered, size, checkpoint.Size)
+	}
+	return Head{checkpoint, signed}, nil
 }
 
 // recover brings the index and the vault into line with the log, which must
@@ -73,8 +81,11 @@ func (t *Trail) recover(ctx context.Context, floor []byte) error {
 	if t.index.Size() > h.Size {
 		return fmt.Errorf("%w: it has %d records, and the index knows of %d", ErrOtherHistory, h.Size, t.index.Size())
 	}
-	if err := t.vault.Sweep(ctx, h.Size); err != nil {
-		return err
+	// Among several servers, only a turn can tell an orphan from a commit in progress.
+	if t.shared == nil {
+		if _, err := t.vault.Sweep(ctx, h.Size); err != nil {
+			return err
+		}
 	}
 	if err := t.catchUp(ctx, h); err != nil {
 		return err
@@ -89,26 +100,42 @@ func (t *Trail) recover(ctx context.Context, floor []byte) error {
 // the signed head, since a record dropped here could be a token's revocation.
 func (t *Trail) catchUp(ctx context.Context, h *signedHead) error {
 	first := t.index.Size()
-	var lastHash proof.Hash
-	for e, err := range t.log.Read(ctx, span(first, h.Size)) {
-		if err != nil {
-			return err
+	lastHash, err := t.readChain(ctx, first, h.Size, nil, func(e Entry, seal proof.Seal, _ proof.Hash) error {
+		if t.index.Add(describe(e, seal)) > 0 && e.Index%flushCheckInterval == 0 {
+			return t.flush(ctx)
 		}
-		seal, err := proof.ParseSeal(e.Seal)
-		if err != nil || seal.Index != e.Index || e.Index > first && seal.PrevHash != lastHash || !e.fits(seal) {
-			return fmt.Errorf("%w: see entry %d", ErrAltered, e.Index)
-		}
-		lastHash = proof.EntryHash(e.Seal)
-		if t.index.Add(describe(e)) > 0 {
-			if err := t.index.Flush(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	if first < h.Size && lastHash != h.lastHash {
+		return nil
+	})
+	if err == nil && first < h.Size && lastHash != h.lastHash {
 		return fmt.Errorf("%w: see entry %d", ErrAltered, h.Size-1)
 	}
-	return nil
+	t.flushSoon()
+	return err
+}
+
+// flushCheckInterval matters while another server is ahead, and no flush ends the backlog.
+const flushCheckInterval = 1024
+
+// readChain visits entries that each follow the one before, or prevHash if it is
+// set, and returns the last one's hash.
+func (t *Trail) readChain(ctx context.Context, first, end int64, prevHash *proof.Hash, visit func(Entry, proof.Seal, proof.Hash) error) (lastHash proof.Hash, err error) {
+	if prevHash != nil {
+		lastHash = *prevHash
+	}
+	for e, err := range t.log.Read(ctx, span(first, end)) {
+		if err != nil {
+			return lastHash, err
+		}
+		seal, err := proof.ParseSeal(e.Seal)
+		if err != nil || seal.Index != e.Index || (e.Index > first || prevHash != nil) && seal.PrevHash != lastHash || !e.fits(seal) {
+			return lastHash, fmt.Errorf("%w: see entry %d", ErrAltered, e.Index)
+		}
+		lastHash = proof.EntryHash(e.Seal)
+		if err := visit(e, seal, lastHash); err != nil {
+			return lastHash, err
+		}
+	}
+	return lastHash, nil
 }
 
 // fits leaves it to Verify whether a removal was announced, but for a record
@@ -135,8 +162,7 @@ func (t *Trail) checkVaultIsCurrent(ctx context.Context) error {
 }
 
 // describe gives an entry that cannot be read a Doc that nothing finds.
-func describe(e Entry) index.Doc {
-	seal, _ := proof.ParseSeal(e.Seal)
+func describe(e Entry, seal proof.Seal) index.Doc {
 	if e.isRemoved() {
 		return e.Trace.Doc(seal.RecordedAt)
 	}
@@ -168,7 +194,8 @@ func (t *Trail) examine(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		t.index.Add(describe(e))
+		seal, _ := proof.ParseSeal(e.Seal) // Verify reports one that does not parse.
+		t.index.Add(describe(e, seal))
 	}
 	return nil
 }

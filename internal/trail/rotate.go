@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"slices"
+	"time"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/vault"
@@ -12,23 +13,49 @@ import (
 
 // RotateVaultKey seals the whole vault under a new key, while events go on being
 // recorded. Both keys are saved first, so after a crash the vault opens, and
-// IsRotating says that this must be called again.
+// FinishRotation does the rest.
 func (t *Trail) RotateVaultKey(ctx context.Context, by trilha.Actor) error {
-	t.destroying.Lock()
-	defer t.destroying.Unlock()
-	if !t.isRotating() {
-		next, err := t.vault.NextKey()
+	return t.Exclusively(ctx, destroyingLock, func(held context.Context) error {
+		keys, err := t.currentVaultKeys()
+		if err == nil && len(keys) == vault.KeySize {
+			err = t.startRotation(held, by, keys)
+		}
 		if err != nil {
 			return err
 		}
-		if _, err := t.Record(ctx, Act{Action: "trilha.vault_key_rotation_started", Actor: by}); err != nil {
-			return err
-		}
-		if err := t.saveVaultKeys(slices.Concat(t.vaultKeys, next)); err != nil {
-			return err
-		}
+		return t.finishRotation(held)
+	})
+}
+
+func (t *Trail) startRotation(ctx context.Context, by trilha.Actor, old []byte) error {
+	next, err := t.vault.NextKey()
+	if err != nil {
+		return err
 	}
-	next := t.vaultKeys[vault.KeySize:]
+	if _, err := t.Record(ctx, Act{Action: "trilha.vault_key_rotation_started", Actor: by}); err != nil {
+		return err
+	}
+	return t.saveVaultKeys(slices.Concat(old, next))
+}
+
+// FinishRotation goes on with one that was interrupted, if there is one.
+func (t *Trail) FinishRotation(ctx context.Context) error {
+	if !t.IsRotating() {
+		return nil
+	}
+	return t.UnlessBusy(ctx, destroyingLock, t.finishRotation)
+}
+
+// keyNotice is how long the other servers, which look every second, have to take
+// in a new key before anything that they could be reading is sealed with it.
+const keyNotice = 3 * time.Second
+
+func (t *Trail) finishRotation(ctx context.Context) error {
+	keys, err := t.currentVaultKeys()
+	if err != nil || len(keys) == vault.KeySize {
+		return err
+	}
+	next := keys[vault.KeySize:]
 	if err := t.switchKey(ctx, next); err != nil {
 		return err
 	}
@@ -46,31 +73,40 @@ func (t *Trail) RotateVaultKey(ctx context.Context, by trilha.Actor) error {
 	return t.saveVaultKeys(next)
 }
 
-// IsRotating reports whether a rotation was left unfinished.
-func (t *Trail) IsRotating() bool {
-	t.destroying.Lock()
-	defer t.destroying.Unlock()
-	return t.isRotating()
+func (t *Trail) switchKey(ctx context.Context, next []byte) error {
+	err := t.inTurn(ctx, func(turn context.Context) error {
+		if err := t.vault.Switch(turn, next, t.Head().Size); err != nil || t.shared != nil {
+			return err
+		}
+		return t.vault.Reload(turn, t.currentVaultKeys)
+	})
+	if err != nil || t.shared == nil {
+		return err
+	}
+	// This server learns of the switch as the others do, once it is stored.
+	time.Sleep(keyNotice)
+	return t.Refresh(ctx)
 }
 
-func (t *Trail) isRotating() bool { return len(t.vaultKeys) > vault.KeySize }
+// IsRotating reports whether a rotation was left unfinished.
+func (t *Trail) IsRotating() bool {
+	keys, _ := t.currentVaultKeys() // Without them, nothing could be done about it.
+	return len(keys) > vault.KeySize
+}
+
+func (t *Trail) currentVaultKeys() ([]byte, error) {
+	if t.shared != nil {
+		return t.opts.LoadVaultKeys()
+	}
+	return *t.vaultKeys.Load(), nil
+}
 
 func (t *Trail) saveVaultKeys(keys []byte) error {
 	err := t.opts.SaveVaultKeys(keys)
 	if err == nil {
-		t.vaultKeys = keys
+		t.vaultKeys.Store(&keys)
 	}
 	return err
-}
-
-func (t *Trail) switchKey(ctx context.Context, next []byte) error {
-	t.appending.Lock()
-	defer t.appending.Unlock()
-	// A commit, even of nothing, first settles any that is in doubt.
-	if _, err := t.Record(ctx); err != nil {
-		return err
-	}
-	return t.vault.Switch(ctx, next, t.Head().Size)
 }
 
 func (t *Trail) recordHash(ctx context.Context, at int64) (hash proof.Hash, err error) {

@@ -1,51 +1,37 @@
 package trail
 
 import (
+	"cmp"
 	"context"
-	"encoding/hex"
-	"errors"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/trilha-audit/trilha"
-	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/refusal"
-	"github.com/trilha-audit/trilha/internal/vault"
-	"github.com/trilha-audit/trilha/proof"
 )
 
 const (
 	queueLength = 1024
 	// maxGroupBytes ends a group, so that small requests do not wait for too much.
 	maxGroupBytes = 16 << 20
-	// maxBacklog is how many index segments may wait in memory to be stored.
-	maxBacklog = 4
 )
 
 func (t *Trail) start() {
-	t.queue, t.flushes = make(chan *request, queueLength), make(chan struct{}, 1)
-	t.workers.Go(t.sequence)
+	t.queue = make(chan *request, queueLength)
+	ended := make(chan struct{})
 	t.workers.Go(func() {
-		for range t.flushes {
-			if err := t.index.Flush(context.Background()); err != nil {
-				t.opts.Logger.Error("the index stays in memory for now", "trail", t.Name(), "error", err)
-			}
-		}
+		defer close(ended)
+		t.sequence()
 	})
+	t.workers.Go(func() { t.keepFlushing(ended) })
 }
 
-// sequence is the only writer of the log. Each commit takes whatever is waiting.
+// sequence makes each commit of whatever is waiting.
 func (t *Trail) sequence() {
-	defer close(t.flushes)
 	callers := 0
 	for first := range t.queue {
 		group := t.gather(first, callers/2)
-		err := t.commit(context.Background(), group)
-		if err != nil {
-			t.opts.Logger.Error("a commit failed", "trail", t.Name(), "error", err)
-			err = refusal.New(refusal.Unavailable, "storage failed, and the request may or may not be recorded; send it again with the same event ids, and see the server's log")
-		}
+		err := t.commit(context.Background(), func() []*request { return group })
 		callers = max(len(group)+len(t.queue), callers*7/8)
 		for _, r := range group {
 			// A refusal may rest on an event of this group, which is now in doubt.
@@ -55,6 +41,55 @@ func (t *Trail) sequence() {
 			close(r.done)
 		}
 	}
+}
+
+var errClosed = refusal.New(refusal.Unavailable, "the trail is not taking records; try again once the server has started")
+
+// submit waits for the answer even if the caller has left: r may be committed.
+func (t *Trail) submit(r *request) (trilha.Receipts, error) {
+	r.done = make(chan struct{})
+	err := t.whileOpen(func() error {
+		select {
+		case t.queue <- r:
+			return nil
+		default:
+			return refusal.New(refusal.Busy, "too many requests are waiting, and nothing of this one was recorded; try again shortly")
+		}
+	})
+	if err != nil {
+		return trilha.Receipts{}, err
+	}
+	<-r.done
+	return r.answer, r.err
+}
+
+// submitAlone calls draft while all other appends wait, so that nothing can come between it and its commit.
+func (t *Trail) submitAlone(ctx context.Context, draft func() (*request, error)) (trilha.Receipts, error) {
+	var r *request
+	var draftErr error
+	err := t.whileOpen(func() error {
+		return t.commit(context.WithoutCancel(ctx), func() []*request {
+			if r != nil || draftErr != nil {
+				draftErr = cmp.Or(draftErr, error(ErrUnreachable)) // Its turn was lost, and others have appended since.
+			} else if r, draftErr = draft(); draftErr == nil {
+				return []*request{r}
+			}
+			return nil
+		})
+	})
+	if err := cmp.Or(err, draftErr); err != nil {
+		return trilha.Receipts{}, err
+	}
+	return r.answer, r.err
+}
+
+func (t *Trail) whileOpen(do func() error) error {
+	t.admitting.RLock()
+	defer t.admitting.RUnlock()
+	if t.closed || t.queue == nil {
+		return errClosed
+	}
+	return do()
 }
 
 const (
@@ -88,120 +123,4 @@ func (t *Trail) gather(first *request, wanted int) []*request {
 		}
 	}
 	return group
-}
-
-// A batch is one commit in the making.
-type batch struct {
-	tree     proof.Tree
-	lastHash proof.Hash
-	now      time.Time
-	nowText  string
-	policy   *Policy
-
-	entries  []Entry
-	docs     []index.Doc
-	vault    *vault.Batch
-	stateEnd int64
-}
-
-func (t *Trail) commit(ctx context.Context, group []*request) error {
-	if t.inDoubt {
-		if err := t.recover(ctx, t.Head().Signed); err != nil {
-			return err
-		}
-	}
-	if t.backlog > maxBacklog {
-		if err := t.index.Flush(ctx); err != nil {
-			return err
-		}
-	}
-	known, err := t.findEarlier(ctx, group)
-	if err != nil {
-		return err
-	}
-	now := t.Now().UTC().Truncate(time.Microsecond)
-	b := &batch{entries: make([]Entry, 0, len(group)), docs: make([]index.Doc, 0, len(group)), tree: t.tree, lastHash: t.lastHash, now: now, nowText: now.Format(proof.TimeLayout), policy: t.policy.Load(), vault: t.vault.NewBatch(t.tree.Size())}
-	for _, r := range group {
-		if r.lease != nil && r.lease.Expired() {
-			r.err = errLeaseExpired
-		} else if r.err = known.checkConflicts(r.drafts); r.err == nil {
-			b.addRequest(r, known)
-		}
-	}
-	if len(b.entries) > 0 {
-		if err := t.store(ctx, b); err != nil {
-			return err
-		}
-	}
-	checkpoint := string(t.Head().Signed)
-	for _, r := range group {
-		r.answer.Checkpoint = checkpoint
-	}
-	return nil
-}
-
-func (b *batch) addRequest(r *request, known earlierEvents) {
-	r.answer.Receipts = make([]trilha.Receipt, len(r.drafts))
-	for i := range r.drafts {
-		d := &r.drafts[i]
-		if earlier, ok := known[d.id]; ok {
-			r.answer.Receipts[i] = earlier.receipt
-			r.answer.Receipts[i].Duplicate = true
-			continue
-		}
-		r.answer.Receipts[i] = b.add(d, r.lease)
-		if d.mayBeResend {
-			known[d.id] = earlierEvent{receipt: r.answer.Receipts[i], fingerprint: &d.fingerprint}
-		}
-	}
-}
-
-// sealCapacity is more than any seal's size.
-const sealCapacity = 288
-
-func (b *batch) add(d *draft, lease *vault.Lease) trilha.Receipt {
-	at, retainUntil := b.tree.Size(), b.policy.retainUntil(d, b.now)
-	seal := proof.Seal{Index: at, PrevHash: b.lastHash, RecordHash: d.hash, RecordedAt: b.now, RetainUntil: retainUntil}.Append(make([]byte, 0, sealCapacity))
-	b.lastHash = proof.EntryHash(seal)
-	subtrees := slices.Clone(storedSubtrees(b.tree.Append(b.lastHash)))
-	b.entries = append(b.entries, Entry{Index: at, Seal: seal, Record: d.record, Subtrees: subtrees})
-	b.docs = append(b.docs, d.summary.Doc(b.now))
-	if d.sealed != nil {
-		b.vault.AddEntry(vault.Placed{Index: at, Sealed: d.sealed})
-	}
-	if lease != nil {
-		b.vault.AddPseudonyms(lease, d.mentions)
-	}
-	if d.isState {
-		b.stateEnd = at + 1
-	}
-	return trilha.Receipt{EventID: d.id, Index: at, Hash: hex.EncodeToString(b.lastHash[:]), RecordedAt: b.nowText}
-}
-
-func (t *Trail) store(ctx context.Context, b *batch) error {
-	t.inDoubt = true
-	head := &Head{Checkpoint: proof.Checkpoint{Origin: t.verifier.Name(), Size: b.tree.Size(), Root: b.tree.Root()}}
-	var signErr error
-	head.Signed, signErr = head.Sign(t.signer)
-	// Vault first: a crash between the two commits then leaves an orphan to
-	// sweep. The other order would seal a record whose original is lost.
-	if err := errors.Join(signErr, b.vault.Commit(ctx)); err != nil {
-		return err
-	}
-	if err := t.log.Commit(ctx, b.entries, head.Signed); err != nil {
-		return err
-	}
-	t.tree, t.lastHash, t.inDoubt = b.tree, b.lastHash, false
-
-	if t.backlog = t.index.Add(b.docs...); t.backlog > 0 {
-		select {
-		case t.flushes <- struct{}{}:
-		default:
-		}
-	}
-	t.head.Store(head)
-	if b.stateEnd > 0 {
-		t.stateEnd.Store(b.stateEnd)
-	}
-	return nil
 }

@@ -42,7 +42,8 @@ type Log interface {
 	Read(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[Entry, error]
 	// Remove durably replaces each entry's record with its Trace, for all or for
 	// none. It reads only their Index and Trace, and they ascend.
-	Remove(ctx context.Context, entries []Entry) error
+	// announcement is the index of the record that allows it.
+	Remove(ctx context.Context, announcement int64, entries []Entry) error
 }
 
 // The errors of a Log that mean something to a trail.

@@ -53,7 +53,7 @@ func (s *scene) Head(context.Context) (int64, []byte, error) {
 
 func (s *scene) Commit(context.Context, []trail.Entry, []byte) error { return errors.ErrUnsupported }
 
-func (s *scene) Remove(context.Context, []trail.Entry) error { return errors.ErrUnsupported }
+func (s *scene) Remove(context.Context, int64, []trail.Entry) error { return errors.ErrUnsupported }
 
 func (s *scene) Read(_ context.Context, indexes iter.Seq[int64]) iter.Seq2[trail.Entry, error] {
 	return func(yield func(trail.Entry, error) bool) {

@@ -48,8 +48,10 @@ type Options struct {
 	Name    string
 	Storage Storage
 	Keys    Keys
-	// SaveVaultKeys durably replaces Keys.Vault. Only a rotation calls it.
+	// SaveVaultKeys durably replaces Keys.Vault, and LoadVaultKeys reads what any
+	// server has last saved. Only a rotation and shared storage need them.
 	SaveVaultKeys func([]byte) error
+	LoadVaultKeys func() ([]byte, error)
 	// Floor is a checkpoint that the log must extend, or nil.
 	Floor []byte
 	// ReadOnly opens a trail to be examined. It writes nothing, and so opens
@@ -75,6 +77,7 @@ type Trail struct {
 	signer   note.Signer
 	verifier note.Verifier
 	log      Log
+	shared   Shared // nil unless other servers may append too
 	index    *index.Index
 	vault    *vault.Vault
 
@@ -84,35 +87,35 @@ type Trail struct {
 	stateEnd atomic.Int64
 	policy   atomic.Pointer[Policy]
 
-	locks sync.Map // by name
+	source policySource
 
-	// appending is shared by the requests that hold a lease, from start to end.
-	appending sync.RWMutex
+	follower
+	locks sync.Map // by name
 	// steady is shared by those who need the log's records to stay.
 	steady sync.RWMutex
 
-	// destroying is held to change what is stored, and guards the rest of this group.
-	destroying sync.Mutex
-	// The destructions announced before these indexes have had their pseudonyms
-	// forgotten, and have been carried out.
-	forgotten  int64
+	// The destructions announced before destroyed have been carried out. Changing
+	// any of this group needs destroyingLock.
 	destroyed  atomic.Int64
-	needsPurge bool
-	vaultKeys  []byte
+	needsPurge atomic.Bool
+	vaultKeys  atomic.Pointer[[]byte]
 
-	// admitting is held to send on queue, and exclusively to close it.
+	// admitting is held to append, and exclusively to close the queue.
 	admitting sync.RWMutex
 	closed    bool
 	queue     chan *request
 	flushes   chan struct{}
 	workers   sync.WaitGroup
 
-	// The rest belongs to the sequencer.
+	// turning is held through a turn, and guards the rest.
+	turning sync.Mutex
+	// tree and lastHash are the head's, and change with it.
 	tree     proof.Tree
 	lastHash proof.Hash
+	// The destructions announced before forgotten have had their pseudonyms cut off.
+	forgotten int64
 	// inDoubt is set from a failed commit until the head has been loaded again.
 	inDoubt bool
-	backlog int
 }
 
 // ErrEmpty is a log with no record, where Open expects a trail.
@@ -159,11 +162,10 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 	if opts.ReadOnly {
 		return t, t.examine(ctx)
 	}
-	if _, err := t.loadHead(ctx); err != nil {
-		return nil, err // Before the vault's complaint, if all the keys are another trail's.
-	}
 	if err := t.openStores(ctx); err != nil {
-		return nil, err
+		// If all the keys are another trail's, the log says so better than the vault.
+		_, headErr := t.loadHead(ctx)
+		return nil, cmp.Or(headErr, err)
 	}
 	if err := t.recover(ctx, opts.Floor); err != nil {
 		return nil, err
@@ -190,8 +192,12 @@ func newTrail(opts Options) (*Trail, error) {
 	if verifierErr != nil || !opts.ReadOnly && (signerErr != nil || signer.KeyHash() != verifier.KeyHash()) {
 		return nil, fmt.Errorf("%w: it is malformed, or does not belong to the public key", ErrWrongKey)
 	}
-	t := &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log, vaultKeys: opts.Keys.Vault}
-	t.SetPolicy(Policy{})
+	t := &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log, flushes: make(chan struct{}, 1)}
+	if !opts.ReadOnly {
+		t.shared, t.refuted, t.vaultVersion = opts.Storage.Shared, map[string]bool{}, -1
+	}
+	t.vaultKeys.Store(&opts.Keys.Vault)
+	t.policy.Store(&Policy{})
 	return t, nil
 }
 
@@ -221,14 +227,11 @@ func (t *Trail) Head() Head { return *t.head.Load() }
 // Now reads the trail's clock.
 func (t *Trail) Now() time.Time { return t.opts.Now() }
 
+// IsShared reports whether other servers may append too.
+func (t *Trail) IsShared() bool { return t.shared != nil }
+
 // ReadOnly reports whether the trail was opened only to be examined.
 func (t *Trail) ReadOnly() bool { return t.opts.ReadOnly }
-
-// Settle stores the part of the index that is in memory, if that is worth it.
-func (t *Trail) Settle(ctx context.Context) error {
-	t.index.Settle()
-	return t.index.Flush(ctx)
-}
 
 // Close finishes the appends in progress and refuses later ones.
 func (t *Trail) Close(ctx context.Context) error {

@@ -35,8 +35,15 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 		opts.Key = t.verifier
 	}
 	opts.Now = t.Now()
-	defer t.KeepSteady()()
+	release, err := t.KeepSteady(ctx)
+	if err != nil {
+		return proof.Report{}, err
+	}
+	defer release()
 	in := &inspection{Trail: t, vaultWalk: vaultWalk{checked: map[string]bool{}, announced: map[int64]*Destruction{}}}
+	if err := t.noteOthersPurges(ctx); err != nil {
+		return proof.Report{}, err
+	}
 	audit, err := t.index.StartAudit(ctx)
 	if err == nil {
 		in.index = audit
@@ -130,7 +137,8 @@ func (in *inspection) inspectIndex(ctx context.Context, e Entry, r *Stored, isBe
 	}
 	var doc index.Doc
 	if r == nil {
-		doc = describe(e)
+		seal, _ := proof.ParseSeal(e.Seal) // The verifier has accepted it.
+		doc = describe(e, seal)
 	} else {
 		doc = record.Summarise(&r.Tree).Doc(r.Seal.RecordedAt)
 	}

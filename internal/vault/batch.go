@@ -36,14 +36,14 @@ func (b *Batch) AddPseudonyms(lease *Lease, mentions []string) {
 		if s == nil || s.stored {
 			continue
 		}
-		s.stored = true // If the commit fails, Sweep expires every slot.
+		s.stored = true // If the commit fails, every lease is expired.
 		b.pairs = append(b.pairs, b.vault.keys.Load().pseudonymPairs(s.tag, pseudonym)...)
 		b.journal = append(append(b.journal, s.tag[:]...), pseudonym...)
 	}
 }
 
 // Commit makes the batch durable. If it fails, or the log's commit that
-// follows it does, Sweep must succeed before the next batch.
+// follows it does, the leases must be expired and Sweep must succeed before the next batch.
 func (b *Batch) Commit(ctx context.Context) error {
 	if len(b.pairs) == 0 {
 		return nil
@@ -53,21 +53,20 @@ func (b *Batch) Commit(ctx context.Context) error {
 
 // Sweep deletes the last batch if it never reached the log, which has size
 // records. It returns ErrAhead, and deletes nothing, if more than that is lost.
-func (v *Vault) Sweep(ctx context.Context, size int64) error {
-	defer v.expireLeases()
+func (v *Vault) Sweep(ctx context.Context, size int64) (swept bool, err error) {
 	journal, err := v.store.Get(ctx, []byte{journalSpace})
 	if err != nil || journal == nil {
-		return err
+		return false, err
 	}
 	const headerSize, pairSize = 8, tagSize + pseudonymSize
 	if len(journal) < headerSize || (len(journal)-headerSize)%pairSize != 0 {
-		return ErrDamaged
+		return false, ErrDamaged
 	}
 	switch first := int64(binary.BigEndian.Uint64(journal)); {
 	case first < size:
-		return nil
+		return false, nil
 	case first > size:
-		return ErrAhead
+		return false, ErrAhead
 	}
 	orphans := []Pair{{Key: []byte{journalSpace}}}
 	for pair := range slices.Chunk(journal[headerSize:], pairSize) {
@@ -75,9 +74,10 @@ func (v *Vault) Sweep(ctx context.Context, size int64) error {
 	}
 	for entry, err := range v.Entries(ctx, size) {
 		if err != nil {
-			return err
+			return false, err
 		}
 		orphans = append(orphans, Pair{Key: entryKey(entry.Index)})
 	}
-	return v.store.Destroy(ctx, orphans)
+	defer v.ExpireLeases()
+	return true, v.store.Destroy(ctx, orphans)
 }

@@ -18,14 +18,22 @@ type Erasure struct {
 // Erase carries out what the record at index by has announced. Like Delete and
 // Forget it can be repeated, and the data stays on disk until the store is purged.
 func (v *Vault) Erase(ctx context.Context, by int64, erasures []Erasure) error {
+	keys := make([][]byte, len(erasures))
+	for i, erasure := range erasures {
+		keys[i] = entryKey(erasure.Index)
+	}
+	sealed, err := v.store.GetAll(ctx, keys)
+	if err != nil {
+		return err
+	}
 	var pairs []Pair
-	for _, erasure := range erasures {
-		entry, err := v.Entry(ctx, erasure.Index, erasure.Record)
+	for at, erasure := range erasures {
+		if sealed[at] == nil {
+			continue
+		}
+		entry, err := v.Unseal(erasure.Record, sealed[at])
 		if err != nil {
 			return err
-		}
-		if entry == nil {
-			continue
 		}
 		entry.Fingerprint = Fingerprint{}
 		for i, item := range entry.Items {
@@ -33,7 +41,7 @@ func (v *Vault) Erase(ctx context.Context, by int64, erasures []Erasure) error {
 				entry.Items[i] = Item{Pointer: item.Pointer, ErasedBy: by}
 			}
 		}
-		pairs = append(pairs, Pair{entryKey(erasure.Index), v.Seal(erasure.Record, *entry)})
+		pairs = append(pairs, Pair{keys[at], v.Seal(erasure.Record, *entry)})
 	}
 	return v.destroy(ctx, pairs)
 }
@@ -48,25 +56,30 @@ func (v *Vault) Delete(ctx context.Context, indexes []int64) error {
 }
 
 // Forget cuts pseudonyms off from their identifiers, as the record at index by
-// has announced. No lease may be open.
-func (v *Vault) Forget(ctx context.Context, by int64, pseudonyms []string) error {
-	if len(pseudonyms) == 0 {
-		return nil
+// has announced, and reports whether any was left to. No batch may be in the making.
+func (v *Vault) Forget(ctx context.Context, by int64, pseudonyms []string) (changed bool, err error) {
+	keys := make([][]byte, len(pseudonyms))
+	for i, pseudonym := range pseudonyms {
+		keys[i] = pseudonymKey(pseudonym)
 	}
-	defer v.expireLeases()
-	pairs := []Pair{emptyJournal(by + 1)} // It may name them too.
-	for _, pseudonym := range pseudonyms {
-		stored, err := v.store.Get(ctx, pseudonymKey(pseudonym))
-		if err != nil {
-			return err
-		}
+	values, err := v.store.GetAll(ctx, keys)
+	var pairs []Pair
+	for i, stored := range values {
 		if len(stored) == tagSize {
 			pairs = append(pairs, Pair{Key: tag(stored).key()})
 		}
-		pairs = append(pairs, Pair{pseudonymKey(pseudonym), binary.BigEndian.AppendUint64(nil, uint64(by))})
+		if len(stored) != indexSize {
+			pairs = append(pairs, Pair{keys[i], binary.BigEndian.AppendUint64(nil, uint64(by))})
+		}
 	}
-	return v.destroy(ctx, pairs)
+	if err != nil || len(pairs) == 0 {
+		return false, err
+	}
+	defer v.ExpireLeases()
+	return true, v.store.Destroy(ctx, append(pairs, emptyJournal(by+1))) // It may name them too.
 }
+
+const indexSize = 8
 
 // ForgottenBy returns the index of the record that announced the end of a
 // pseudonym, or 0 if none is known to have.
@@ -76,7 +89,7 @@ func (v *Vault) ForgottenBy(ctx context.Context, pseudonym string) (int64, error
 
 func (v *Vault) getIndex(ctx context.Context, key []byte) (int64, error) {
 	stored, err := v.store.Get(ctx, key)
-	if len(stored) != 8 {
+	if len(stored) != indexSize {
 		return 0, err
 	}
 	return int64(binary.BigEndian.Uint64(stored)), nil

@@ -3,6 +3,8 @@ package vault
 import (
 	"cmp"
 	"context"
+	"iter"
+	"slices"
 	"sync"
 
 	"github.com/trilha-audit/trilha/internal/mask"
@@ -29,9 +31,12 @@ type slot struct {
 	err       error
 	// isNew never changes once filled. stored belongs to whoever commits.
 	isNew, stored bool
+	// othersWrites is the vault's count from before the store was last asked.
+	othersWrites int64
 }
 
-func (v *Vault) expireLeases() {
+// ExpireLeases makes the requests in progress be masked again.
+func (v *Vault) ExpireLeases() {
 	v.inUse.Store(&pseudonymsInUse{slots: map[mask.Identifier]*slot{}, stored: map[tag]string{}})
 }
 
@@ -61,6 +66,7 @@ func (l *Lease) Pseudonym(ctx context.Context, id mask.Identifier) string {
 		if s.pseudonym = l.inUse.recall(s.tag); s.pseudonym != "" {
 			return
 		}
+		s.othersWrites = l.vault.othersWrites.Load()
 		// Other requests wait for this answer, so this one's end must not fail it.
 		s.pseudonym, s.err = l.vault.lookUp(context.WithoutCancel(ctx), tags...)
 		if s.pseudonym == "" && s.err == nil {
@@ -113,6 +119,30 @@ func (l *Lease) Err() error {
 // Expired reports whether pseudonyms have been deleted since l began. What was
 // masked with it must then be masked again.
 func (l *Lease) Expired() bool { return l.inUse != l.vault.inUse.Load() }
+
+// NoteOthersWrote says that another server may have stored pseudonyms.
+func (v *Vault) NoteOthersWrote() { v.othersWrites.Add(1) }
+
+// Confirm expires the leases if another server has given a pseudonym to an
+// identifier that one of them took for new. It is for whoever commits.
+func (v *Vault) Confirm(ctx context.Context, leases iter.Seq[*Lease]) error {
+	var keys [][]byte
+	for l := range leases {
+		for _, s := range l.fresh {
+			if !l.Expired() && !s.stored && s.othersWrites != v.othersWrites.Load() {
+				keys = append(keys, s.tag.key())
+			}
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	values, err := v.store.GetAll(ctx, keys)
+	if slices.ContainsFunc(values, func(value []byte) bool { return value != nil }) {
+		v.ExpireLeases()
+	}
+	return err
+}
 
 // Release ends the request.
 func (l *Lease) Release() {

@@ -22,8 +22,8 @@ func (v *Vault) NextKey() ([]byte, error) {
 	}
 }
 
-// Switch makes secret the key of whatever is sealed from now on, in a log of size
-// records. No lease may be open, and Reseal must have ended any earlier rotation.
+// Switch makes secret the vault's key, from the next Reload on, in a log of size
+// records. Reseal must have ended any earlier rotation.
 func (v *Vault) Switch(ctx context.Context, secret []byte, size int64) error {
 	old := v.keys.Load()
 	next, err := expand(secret)
@@ -31,11 +31,7 @@ func (v *Vault) Switch(ctx context.Context, secret []byte, size int64) error {
 		return err
 	}
 	keys := &keyring{origin: old.origin, current: next, previous: old.current, oldTagKeys: slices.Concat(old.oldTagKeys, old.current.tagKey)}
-	if err := v.store.Destroy(ctx, []Pair{keys.check(), emptyJournal(size)}); err != nil {
-		return err
-	}
-	v.keys.Store(keys)
-	return nil
+	return v.store.Destroy(ctx, []Pair{keys.check(), emptyJournal(size)})
 }
 
 // Reseal moves all that the previous key sealed to the current one. It can be

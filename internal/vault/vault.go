@@ -63,6 +63,8 @@ type Vault struct {
 	store Store
 	keys  atomic.Pointer[keyring]
 	inUse atomic.Pointer[pseudonymsInUse]
+	// othersWrites counts the times that other servers were found to have written.
+	othersWrites atomic.Int64
 }
 
 var checkKey = []byte{checkSpace}
@@ -84,25 +86,40 @@ func Create(ctx context.Context, store Store, origin string, secret []byte) erro
 // Open returns the vault of the trail named origin. secrets is its key, or
 // during a rotation the old key followed by the new one.
 func Open(ctx context.Context, store Store, origin string, secrets []byte) (*Vault, error) {
-	sealed, err := store.Get(ctx, checkKey)
+	v := &Vault{store: store}
+	v.keys.Store(&keyring{origin: origin})
+	return v, v.Reload(ctx, func() ([]byte, error) { return secrets, nil })
+}
+
+// Reload drops all that is remembered of the store, which another server may have
+// changed. If the key is another by now, it takes the secrets as Open does.
+func (v *Vault) Reload(ctx context.Context, loadSecrets func() ([]byte, error)) error {
+	defer v.ExpireLeases()
+	sealed, err := v.store.Get(ctx, checkKey)
 	if err != nil || sealed == nil {
-		return nil, cmp.Or(err, ErrMissing)
+		return cmp.Or(err, ErrMissing)
+	}
+	old := v.keys.Load()
+	if _, err := (&keyring{origin: old.origin, current: old.current}).open(checkKey, sealed); err == nil {
+		return nil
+	}
+	secrets, err := loadSecrets()
+	if err != nil {
+		return err
 	}
 	var previous *key
 	for secret := range slices.Chunk(secrets, KeySize) {
-		keys := &keyring{origin: origin, previous: previous}
+		keys := &keyring{origin: old.origin, previous: previous}
 		if keys.current, err = expand(secret); err != nil {
-			return nil, err
+			return err
 		}
 		if keys.oldTagKeys, err = keys.open(checkKey, sealed); err == nil {
-			v := &Vault{store: store}
 			v.keys.Store(keys)
-			v.expireLeases()
-			return v, nil
+			return nil
 		}
 		previous = keys.current
 	}
-	return nil, ErrWrongKey
+	return ErrWrongKey
 }
 
 func entryKey(index int64) []byte {

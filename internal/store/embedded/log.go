@@ -135,7 +135,7 @@ func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint 
 	return nil
 }
 
-func (l *recordLog) Remove(_ context.Context, entries []trail.Entry) error {
+func (l *recordLog) Remove(_ context.Context, _ int64, entries []trail.Entry) error {
 	s := l.db.store
 	s.purging.RLock()
 	defer s.purging.RUnlock()

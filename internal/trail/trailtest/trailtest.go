@@ -26,6 +26,9 @@ func (s Sender) Name() string { return string(s) }
 // MayAppend always allows.
 func (Sender) MayAppend(*jsontree.Node) error { return nil }
 
+// Check always allows.
+func (Sender) Check(context.Context) error { return nil }
+
 // Options are those of a trail that is yet to be created, in a store of its own.
 func Options(t testing.TB) trail.Options {
 	store, err := embedded.Open("data", embedded.Options{FS: vfs.NewMem()})
