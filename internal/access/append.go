@@ -17,15 +17,30 @@ func (s *Session) Append(ctx context.Context, events [][]byte) (trilha.Receipts,
 	if err := s.Require(ctx, Append); err != nil {
 		return trilha.Receipts{}, err
 	}
-	receipts, err := s.gate.Trail.Append(ctx, sender{s.token}, events)
-	if refusal.KindOf(err) == refusal.Forbidden {
+	receipts, err := s.gate.Trail.Append(ctx, sender{s.gate, s.token}, events)
+	if kind := refusal.KindOf(err); kind == refusal.Forbidden || kind == refusal.Unauthenticated {
 		err = s.deny(ctx, err)
 	}
 	return receipts, err
 }
 
 // sender is a trail.Sender.
-type sender struct{ token *Token }
+type sender struct {
+	gate  *Gate
+	token *Token
+}
+
+// Check catches a revocation that another server has recorded, without a trip to the database for each request.
+func (s sender) Check(ctx context.Context) error {
+	set, err := s.gate.currentTokens(ctx)
+	if err != nil {
+		return err
+	}
+	if token := set.byHash[s.token.hash]; token != nil {
+		return token.checkRevocation()
+	}
+	return nil
+}
 
 func (s sender) Name() string { return s.token.Name }
 
@@ -57,3 +72,6 @@ func checkActOf(e *jsontree.Node, person string) error {
 	}
 	return nil
 }
+
+// Check has nothing to add: the report's session was checked just now.
+func (reporter) Check(context.Context) error { return nil }

@@ -19,6 +19,7 @@ const exportPage = 5000
 // Export streams every record that params match, a page at a time, to the writer
 // that open returns. It writes nothing of a page until that page's read is recorded.
 func (s *Session) Export(ctx context.Context, params url.Values, format export.Format, open func(trilha.Window) io.Writer) error {
+	s.Concerning("", params)
 	if err := s.Require(ctx, Export); err != nil {
 		return err
 	}
@@ -65,10 +66,15 @@ type BundleOrder struct {
 
 // Bundle records the export, and then gives the bundle to write.
 func (s *Session) Bundle(ctx context.Context, order BundleOrder, write func(*export.Bundle) error) error {
+	s.Concerning("", order.Filters)
 	if err := s.Require(ctx, Export); err != nil {
 		return err
 	}
-	defer s.gate.Trail.KeepSteady()()
+	release, err := s.gate.Trail.KeepSteady(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	b, err := s.prepareBundle(ctx, order)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/authority"
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/refusal"
@@ -43,6 +44,8 @@ type Gate struct {
 	Keeper   *retention.Keeper
 	Findings *findings.Book
 	settings Settings
+
+	grants authority.Ledger
 
 	folding sync.Mutex
 	tokens  atomic.Pointer[tokenSet]
@@ -117,7 +120,14 @@ var ErrUnknownToken = refusal.New(refusal.Unauthenticated, "the token is not one
 // Authenticate returns the session of a token, for one request from route.
 func (g *Gate) Authenticate(ctx context.Context, secret, route string) (*Session, error) {
 	s := &Session{gate: g, route: route}
-	return s, s.loadToken(ctx, hashSecret(secret))
+	hash := hashSecret(secret)
+	if g.tokens.Load().byHash[hash] == nil {
+		// Another server may just have created it.
+		if err := g.Trail.Refresh(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.loadToken(ctx, hash)
 }
 
 // Operator returns the session of whoever holds a stopped server's folder, and

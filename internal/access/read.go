@@ -18,6 +18,7 @@ import (
 
 // Search returns one page. params are those that search.CheckParameters accepts.
 func (s *Session) Search(ctx context.Context, params url.Values) (trilha.Page, error) {
+	s.Concerning("", params)
 	v, err := s.viewFor(ctx, params)
 	if err != nil {
 		return trilha.Page{}, err
@@ -42,15 +43,20 @@ func (s *Session) Search(ctx context.Context, params url.Values) (trilha.Page, e
 }
 
 func (s *Session) newQuery(ctx context.Context, v view, params url.Values) (*search.Query, error) {
+	return search.New(ctx, s.gate.Trail, s.scope(v, params), params)
+}
+
+func (s *Session) scope(v view, params url.Values) search.Scope {
 	scope := search.Scope{Sees: s.sees, LiteralsOnly: v == allowedFields, Zone: s.gate.settings.Zone}
 	if v == wholeRecords && !s.token.holds(ReadAll) {
 		scope.PersonIn = namingFilter(params)
 	}
-	return search.New(ctx, s.gate.Trail, scope, params)
+	return scope
 }
 
 // Show returns one event.
 func (s *Session) Show(ctx context.Context, eventID string) (trilha.Entry, error) {
+	s.Concerning(eventID, nil)
 	if err := s.Require(ctx, Read); err != nil {
 		return trilha.Entry{}, err
 	}
@@ -86,6 +92,7 @@ func (s *Session) readOne(ctx context.Context, reading *reading, eventID string)
 
 // Reveal returns an event as it was sent, but for its credentials and seen.
 func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Revealed, error) {
+	s.Concerning(eventID, nil)
 	reading := s.startReading(ctx, "trilha.revealed", nil)
 	if err := s.allowReveal(ctx, reading, reason); err != nil {
 		return trilha.Revealed{}, err

@@ -63,7 +63,7 @@ func TestEveryActIsRecorded(t *testing.T) {
 		`trilha.searched auditor {"query":{"action":"nothing"},"ranges":[]}`,
 		`trilha.shown auditor event b {"ranges":[[5,5]]}`,
 		`trilha.shown auditor event absent {"ranges":[]}`,
-		`trilha.denied auditor {` + mayNotReveal + `,"route":"POST /v1/events/{event_id}/reveal"}`,
+		`trilha.denied auditor event pix-88123 {` + mayNotReveal + `,"route":"POST /v1/events/{event_id}/reveal"}`,
 		`trilha.denied auditor {` + mayNotReveal + `,"route":"POST /v1/bundle"}`,
 		`trilha.revealed owner event pix-88123 {"ranges":[[4,4]],"reason":"case 12"}`,
 		`trilha.exported auditor {"format":"csv","query":{"action":"login","where":["actor.id!=cli_1","actor.id!=x"]},"ranges":[[6,7]]}`,

@@ -3,8 +3,10 @@ package access
 import (
 	"cmp"
 	"context"
+	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/trilha-audit/trilha"
@@ -20,6 +22,9 @@ type Session struct {
 	token *Token
 	// route says, in the record of a refusal, what was tried.
 	route string
+	// asked is what the request is about, so that a refusal can be found by it.
+	asked   trilha.Ref
+	isFresh atomic.Bool
 	// auth says how a caller with no token signed in.
 	auth string
 	// isStillValid, if set, takes the place of looking at the token again.
@@ -41,13 +46,33 @@ func (s *Session) loadToken(ctx context.Context, hash string) error {
 	if token == nil {
 		return ErrUnknownToken
 	}
-	switch s.token = token; {
-	case !token.RevokedAt.IsZero():
-		return s.deny(ctx, refusal.New(refusal.Unauthenticated, "the token was revoked at %s; ask an admin for another", token.RevokedAt.Format(time.RFC3339)))
-	case !token.ExpiresAt.IsZero() && !s.gate.Trail.Now().Before(token.ExpiresAt):
+	s.token = token
+	if err := token.checkRevocation(); err != nil {
+		return s.deny(ctx, err)
+	}
+	if !token.ExpiresAt.IsZero() && !s.gate.Trail.Now().Before(token.ExpiresAt) {
 		return s.deny(ctx, refusal.New(refusal.Unauthenticated, "the token expired at %s; ask an admin for another", token.ExpiresAt.Format(time.RFC3339)))
 	}
 	return nil
+}
+
+func (t *Token) checkRevocation() error {
+	if t.RevokedAt.IsZero() {
+		return nil
+	}
+	return refusal.New(refusal.Unauthenticated, "the token was revoked at %s; ask an admin for another", t.RevokedAt.Format(time.RFC3339))
+}
+
+// refresh takes in what other servers have recorded, which may be the token's revocation.
+func (s *Session) refresh(ctx context.Context) error {
+	if !s.gate.Trail.IsShared() || s.isFresh.Swap(true) {
+		return nil
+	}
+	if err := s.gate.Trail.Refresh(ctx); err != nil {
+		s.isFresh.Store(false)
+		return err
+	}
+	return s.recheck(ctx)
 }
 
 // recheck is for work that may have outlasted the token.
@@ -63,6 +88,12 @@ func (s *Session) recheck(ctx context.Context) error {
 
 // Require refuses a caller without p, and records the refusal.
 func (s *Session) Require(ctx context.Context, p Permission) error {
+	// An append does this as it commits.
+	if p.verb != Append.verb {
+		if err := s.refresh(ctx); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !s.token.holds(p):
 		return s.deny(ctx, forbidden("this token may not %s; that needs the role %s", p.verb, p.Holders()))
@@ -78,9 +109,26 @@ func forbidden(format string, args ...any) *refusal.Error {
 	return refusal.New(refusal.Forbidden, format, args...)
 }
 
+// Concerning notes the event, subject or story that the request names, if it names one.
+func (s *Session) Concerning(eventID string, params url.Values) {
+	for _, ref := range []trilha.Ref{{Type: "event", ID: eventID}, {Type: "subject", ID: params.Get("subject")}, {Type: "story", ID: params.Get("id")}} {
+		if ref.ID != "" && len(ref.ID) <= trilha.MaxIDBytes {
+			s.asked = ref
+			return
+		}
+	}
+}
+
 // deny records refused, whose text holds nothing personal, and returns it.
 func (s *Session) deny(ctx context.Context, refused error) error {
 	act := trail.Act{Action: "trilha.denied", Metadata: map[string]string{"route": s.route, "cause": refused.Error()}}
+	if s.asked.ID != "" {
+		r := s.newRedactor(ctx)
+		act.Subject = trilha.Ref{Type: s.asked.Type, ID: r.term(strings.ToValidUTF8(s.asked.ID, "\uFFFD"), false)}
+		if act.Mentions = r.mentions; r.pseudonyms.Err != nil {
+			return r.pseudonyms.Err
+		}
+	}
 	if _, err := s.Record(ctx, act); err != nil {
 		return err
 	}

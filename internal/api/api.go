@@ -82,17 +82,20 @@ func (c *call) serve(candidates []route) (err error) {
 		return c.refuseRoute(candidates)
 	}
 	r := &candidates[i]
+	var queryErr error
+	if c.r.URL.RawQuery != "" {
+		c.params, queryErr = url.ParseQuery(c.r.URL.RawQuery)
+	}
+	c.session.Concerning(c.r.PathValue("event_id"), c.params)
 	// Before the body is read, so that only those who may send one cost memory.
 	if err := c.session.Require(c.r.Context(), *r.needs); err != nil {
 		return err
 	}
-	if c.r.URL.RawQuery != "" {
-		if c.params, err = url.ParseQuery(c.r.URL.RawQuery); err != nil {
-			return refusal.New(refusal.Malformed, "the query is not properly encoded; write %% as %%25 and ; as %%3B")
-		}
-		if err := search.CheckParameters(c.params, r.params); err != nil {
-			return err
-		}
+	if queryErr != nil {
+		return refusal.New(refusal.Malformed, "the query is not properly encoded; write %% as %%25 and ; as %%3B")
+	}
+	if err := search.CheckParameters(c.params, r.params); err != nil {
+		return err
 	}
 	return r.handle(c)
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -12,11 +13,7 @@ type RevealRequest struct {
 }
 
 // Identity answers GET /v1/whoami.
-type Identity struct {
-	Name  string   `json:"name"`
-	Roles []string `json:"roles"`
-	Trail string   `json:"trail"`
-}
+type Identity = trilha.Identity
 
 // TokenRequest is the body of POST /v1/tokens.
 type TokenRequest struct {

@@ -11,6 +11,7 @@ import (
 type filters struct {
 	Person      []string `sep:"none" placeholder:"WHO" help:"An id in any role, or a CPF, CNPJ, e-mail or phone in any spelling, anywhere in the event. May be repeated."`
 	Actor       string   `placeholder:"ID" help:"Who did it."`
+	By          string   `placeholder:"ID" help:"Who did it, approved or rejected it, or had an agent do it."`
 	OnBehalfOf  string   `aliases:"on_behalf_of" placeholder:"ID" help:"For whom; '*' for anyone."`
 	Reviewer    string   `placeholder:"ID" help:"Who approved or rejected it."`
 	Subject     string   `placeholder:"ID" help:"On what; matches about too."`

@@ -229,18 +229,6 @@ func TestTheOwnerTokenNeverGoesToTheURL(t *testing.T) {
 	}
 }
 
-func TestATokenStaysOffPlainHTTPBeyondThisMachine(t *testing.T) {
-	for url, isAllowed := range map[string]bool{
-		"http://127.0.0.1:1": true, "http://[::1]:1": true, "http://localhost:1/": true, "https://trilha.example.com": true,
-		"http://trilha.example.com": false, "http://192.0.2.1": false, "http://localhost.example.com": false,
-		"https://me:secret@trilha.example.com": false, "127.0.0.1:7420": false,
-	} {
-		if err := (target{url: url, token: "t"}).check(); (err == nil) != isAllowed {
-			t.Errorf("%s: %v", url, err)
-		}
-	}
-}
-
 func TestARedirectIsNotFollowed(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))

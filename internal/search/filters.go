@@ -31,6 +31,7 @@ const timeHelp = " RFC 3339, a date, a month, or an age such as 90d or 12h."
 var Filters = []Filter{
 	{Name: "person", Repeatable: true, Help: "An id in any role, or a CPF, CNPJ, e-mail or phone in any spelling, anywhere in the event. Repeated, it matches any of them."},
 	{Name: "actor", Field: record.Actor, Help: "Who did it."},
+	{Name: "by", Field: record.Actor, Help: "Who did it, approved or rejected it, or had an agent do it."},
 	{Name: "on_behalf_of", Field: record.OnBehalfOf, Help: "For whom, or * for anyone."},
 	{Name: "reviewer", Field: record.Reviewer, Help: "Who approved or rejected it."},
 	{Name: "subject", Field: record.Subject, Help: "The id of the subject, or of anything in about."},

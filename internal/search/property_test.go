@@ -58,7 +58,7 @@ func (w *world) ref() trilha.Ref           { return trilha.Ref{Type: w.word(), I
 
 func (w *world) record() {
 	e := sentEvent{recordedBy: pick(w, words), amount: w.maybe(pick(w, amounts)), Event: trilha.Event{
-		Action: pick(w, actions), Actor: trilha.Actor{ID: w.person()}, OnBehalfOf: trilha.Party{ID: w.maybe(w.maybe(w.person()))},
+		Action: pick(w, actions), Actor: trilha.Actor{Type: pick(w, []string{"user", "agent"}), ID: w.person()}, OnBehalfOf: trilha.Party{ID: w.maybe(w.maybe(w.person()))},
 		Reviewer: trilha.Reviewer{Party: trilha.Party{ID: w.maybe(w.maybe(w.person()))}}, Subject: w.ref(), Agent: trilha.Agent{Name: w.word()},
 		CorrelationID: w.word(), RequestID: w.word(), SessionID: w.word(), TraceID: w.word(), Source: w.word(), Model: w.word(), PromptVersion: w.word(),
 		Decision:  w.maybe(pick(w, []string{"approved", "auto"})),
@@ -161,6 +161,13 @@ func (w *world) filterMakers(params url.Values) map[string]func(name string) nai
 		"table": func(name string) naive {
 			params.Set(name, pick(w, words))
 			return func(e sentEvent) bool { return slices.Contains(e.Execution.Tables, params.Get(name)) }
+		},
+		"by": func(name string) naive {
+			params.Set(name, w.person())
+			return func(e sentEvent) bool {
+				id := params.Get(name)
+				return same(e.Actor.ID, id) || same(e.Reviewer.ID, id) || e.Actor.Type == "agent" && same(e.OnBehalfOf.ID, id)
+			}
 		},
 		"subject": func(name string) naive {
 			params.Set(name, w.person())

@@ -103,6 +103,8 @@ func (q *Query) add(f Filter, params url.Values) error {
 	case value == "", f.Field == record.Action, f.Field == record.SubjectType && params.Has("subject"):
 	case f.Name == "person":
 		q.addPerson(params[f.Name])
+	case f.Name == "by":
+		q.addBy(q.trail.Masking().Spellings(value, q.pseudonyms))
 	case f.Name == "where":
 		for _, text := range params[f.Name] {
 			if err := q.addWhere(text); err != nil {
@@ -152,6 +154,15 @@ func termsOf(field record.Field, values []string) []index.Term {
 		terms[i] = field.Term(value)
 	}
 	return terms
+}
+
+// addBy leaves out what another person did on their behalf.
+func (q *Query) addBy(ids []string) {
+	q.require(choice{record.Actor, ids}, choice{record.Reviewer, ids}, choice{record.OnBehalfOf, ids})
+	q.tests = append(q.tests, func(tree *jsontree.Node) bool {
+		is := func(party string) bool { return slices.Contains(ids, tree.TextAt(party, "id")) }
+		return is("actor") || is("reviewer") || tree.TextAt("actor", "type") == "agent"
+	})
 }
 
 func (q *Query) requireRef(refType string, ids []string) {

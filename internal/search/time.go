@@ -57,6 +57,13 @@ func (q *Query) readWindow(params url.Values, zone *time.Location) error {
 	return nil
 }
 
+// ReadWindow returns the instants that a search would read params' time filters as.
+func ReadWindow(params url.Values, now time.Time) (trilha.Window, error) {
+	q := Query{position: cursor{Now: now.UnixMicro()}}
+	err := q.readWindow(params, now.Location())
+	return q.Window, err
+}
+
 // zoneName says more than "Local", which is all that Go knows of the machine's zone.
 func zoneName(now time.Time) string {
 	if name := now.Location().String(); name != "Local" {
