@@ -12,9 +12,9 @@ import (
 // ErrNotObject does not say more, since the decoder's own errors quote the event.
 var ErrNotObject = errors.New("not one valid JSON object")
 
-// Ensure returns the event and its event_id, which is fallback if it had none
-// or null. Every other byte stays, so the server still sees a key twice or text
-// that is not UTF-8. The id is empty if it is not a string.
+// Ensure returns the event and its event_id, which is fallback if it was missing,
+// null or empty. Every other byte stays, so the server still sees a key twice or
+// text that is not UTF-8. The id is empty if it is not a string.
 func Ensure(event []byte, fallback string) (withID []byte, id string, err error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(event), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
@@ -36,7 +36,7 @@ func Ensure(event []byte, fallback string) (withID []byte, id string, err error)
 		switch end := int(decoder.InputOffset()); {
 		case err != nil:
 			return nil, "", ErrNotObject
-		case isID && value.Kind() == 'n':
+		case isID && (value.Kind() == 'n' || string(value) == `""`):
 			head, tail, before, after = event[:end-len(value)], event[end:], "", ""
 		case isID:
 			text, _ := jsontext.AppendUnquote(nil, value) // The server says what is wrong with it.
