@@ -33,7 +33,7 @@ func (c *call) traces() error {
 	if err == nil {
 		return c.send(mediaType, export.Answer(mediaType))
 	}
-	problem := problemOf(err)
+	problem := ProblemOf(err)
 	if refusal.KindOf(err) == 0 {
 		if c.r.Context().Err() == nil {
 			c.log.Error("a request failed", "route", c.route, "error", err)
