@@ -10,6 +10,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/mcprecord"
 	"github.com/trilha-audit/trilha/internal/otlp"
+	"github.com/trilha-audit/trilha/internal/reconcile"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -27,6 +28,7 @@ type call struct {
 	target                 [2]string
 	correlationID, traceID string
 	spanID, parentSpanID   string
+	jobID                  string
 	status                 string
 	isSampled              bool
 	rows, bytesBilled      *int64
@@ -65,7 +67,7 @@ func readCall(r *trail.Stored) *call {
 		indexes: []int64{r.Entry.Index}, eventID: r.ID(), at: r.Time(), role: roleOf(tree),
 		actor: text("actor", "id"), agent: text("agent", "name"), target: [2]string{text("subject", "type"), text("subject", "id")},
 		correlationID: text("correlation_id"), traceID: text("trace_id"), status: text("execution", "status"),
-		rows: count(tree, "rows"), bytesBilled: count(tree, "bytes_billed"),
+		jobID: text("execution", "job_id"), rows: count(tree, "rows"), bytesBilled: count(tree, "bytes_billed"),
 	}
 	if c.role == span {
 		c.target = [2]string{text("metadata", "otel", "call", "type"), text("metadata", "otel", "call", "id")}
@@ -95,10 +97,22 @@ func count(tree *jsontree.Node, name string) *int64 {
 	return nil
 }
 
-// absorb takes from another record of the call what c does not know yet.
+// absorb takes the figures of a later or inner record of the same call.
 func (c *call) absorb(other *call) {
 	c.indexes, c.tables = append(c.indexes, other.indexes...), append(c.tables, other.tables...)
 	c.rows, c.bytesBilled = cmp.Or(other.rows, c.rows), cmp.Or(other.bytesBilled, c.bytesBilled)
+	c.jobID = cmp.Or(other.jobID, c.jobID)
+}
+
+// borrow prefers the warehouse's own account of the call's jobs to the tool's.
+func (c *call) borrow(costs *reconcile.Costs) {
+	label := c.correlationID
+	if c.role == span {
+		label = "" // It names a conversation, not a call.
+	}
+	if billed, tables, ok := costs.Of(label, c.jobID); ok {
+		c.bytesBilled, c.tables = new(max(billed, 0)), append(c.tables, tables...)
+	}
 }
 
 // assemble makes calls of records that are in the log's order, and that are all

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/reconcile"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
 )
@@ -39,6 +40,7 @@ type Tally struct {
 	Shown []int64
 
 	zone   *time.Location
+	costs  *reconcile.Costs
 	groups []map[Key]*Usage // one for each breakdown
 	size   int
 	people map[string]mention
@@ -65,6 +67,9 @@ func Count(ctx context.Context, s Source, params url.Values) (*Tally, error) {
 		filters.Set("since", defaultPeriod)
 	}
 	if t.Window, err = s.pin(ctx, filters); err != nil {
+		return nil, err
+	}
+	if t.costs, err = reconcile.LoadCosts(ctx, s.Trail); err != nil {
 		return nil, err
 	}
 	if err := s.eachCall(ctx, filters, t.add); err != nil {
@@ -111,6 +116,7 @@ func (k *Key) part(dimension string) *string {
 }
 
 func (t *Tally) add(c *call) error {
+	c.borrow(t.costs)
 	t.Total.add(c)
 	whole := Key{Person: c.person, Agent: c.agent, Tool: c.tool, Day: c.at.In(t.zone).Format(time.DateOnly)}
 	for i, breakdown := range t.Breakdowns {
