@@ -1,6 +1,9 @@
 package config
 
-import "github.com/trilha-audit/trilha/internal/findings"
+import (
+	"github.com/trilha-audit/trilha/internal/checks"
+	"github.com/trilha-audit/trilha/internal/findings"
+)
 
 // Checks are the scheduled checks and alerts, of all trails or of one.
 type Checks struct{}
@@ -13,3 +16,6 @@ var checksVariables []string
 
 // Findings returns the settings of a trail's checks.
 func (c Config) Findings(trail string) findings.Settings { return findings.Settings{} }
+
+// ChecksOf returns the settings of a trail's checks.
+func (c Config) ChecksOf(trail string) checks.Settings { return checks.Settings{} }
