@@ -22,7 +22,7 @@ func (s *Session) AppendEach(ctx context.Context, events [][]byte, refuse func(p
 	for i, data := range events {
 		tree, err := event.Parse(data)
 		if err == nil {
-			err = sender{s.token}.MayAppend(&tree)
+			err = sender{s.gate, s.token}.MayAppend(&tree)
 		}
 		if refused, ok := errors.AsType[*refusal.Error](err); ok {
 			if refuse(i, refused); refused.Kind == refusal.Forbidden {
