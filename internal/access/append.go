@@ -18,6 +18,7 @@ func (s *Session) Append(ctx context.Context, events [][]byte) (trilha.Receipts,
 		return trilha.Receipts{}, err
 	}
 	receipts, err := s.gate.Trail.Append(ctx, sender{s.gate, s.token}, events)
+	s.gate.countAppend(receipts)
 	if kind := refusal.KindOf(err); kind == refusal.Forbidden || kind == refusal.Unauthenticated {
 		err = s.deny(ctx, err)
 	}

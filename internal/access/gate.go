@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/authority"
+	"github.com/trilha-audit/trilha/internal/checks"
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/refusal"
@@ -33,7 +34,7 @@ type Settings struct {
 	Confidential []string
 	Zone         *time.Location
 	Logger       *slog.Logger
-	Findings     findings.Settings
+	Checks       checks.Settings
 	Story        story.Settings
 }
 
@@ -45,6 +46,7 @@ type Gate struct {
 	Findings *findings.Book
 	settings Settings
 
+	monitoring
 	grants authority.Ledger
 
 	folding sync.Mutex

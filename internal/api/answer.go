@@ -120,6 +120,7 @@ func (c *call) fail(err error) {
 		panic(http.ErrAbortHandler)
 	}
 	problem := ProblemOf(err)
+	c.refusals[problem.Status].Add(1)
 	data, _ := json.Marshal(problem, jsontext.AllowInvalidUTF8(true)) // Nothing else in it can fail.
 	data = append(data, '\n')
 	c.setHeaders(problemType)

@@ -31,6 +31,7 @@ type door struct {
 	log     *slog.Logger
 	// bodyBytes is the size of all the request bodies that are held in memory.
 	bodyBytes atomic.Int64
+	refusals  refusalCounts
 }
 
 // A call is one request being answered.

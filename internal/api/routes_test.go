@@ -29,11 +29,11 @@ type row struct {
 	otherTrail int
 	// mediaType is the body's, if it is not JSON.
 	mediaType string
-	// prepare, if set, returns what PREPARED stands for in target.
+	// prepare, if set, returns what PREPARED stands for in target and body.
 	prepare func(owner st.Client) string
 }
 
-var rows = map[string]row{
+var rows = merge(storyRows, findingRows, reconcileRows, agentRows, map[string]row{
 	"POST /v1/events":                   {roles: "writer agent-user", body: `{"action":"mcp.tool_called","actor":{"id":"CALLER"}}`},
 	"GET /v1/events":                    {roles: readers, target: "/v1/events?actor=cli_8821&since=2026-01&limit=1"},
 	"GET /v1/events/{event_id}":         {roles: readers, target: "/v1/events/pix-88123", otherTrail: 404},
@@ -65,6 +65,14 @@ var rows = map[string]row{
 	"GET /healthz":                      {roles: anyone},
 	"GET /readyz":                       {roles: anyone},
 	"GET /openapi.json":                 {roles: anyone},
+})
+
+func merge(all ...map[string]row) map[string]row {
+	merged := map[string]row{}
+	for _, some := range all {
+		maps.Copy(merged, some)
+	}
+	return merged
 }
 
 func (r row) send(c st.Client, route, caller string) st.Answer {
@@ -83,10 +91,7 @@ func (r row) send(c st.Client, route, caller string) st.Answer {
 func TestEveryRouteWithEveryCaller(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))
-	doc, rows := loadDocument(s.Client), maps.Clone(rows)
-	for _, more := range []map[string]row{storyRows, findingRows, reconcileRows, agentRows} {
-		maps.Copy(rows, more)
-	}
+	doc := loadDocument(s.Client)
 	if served, tested := slices.Sorted(maps.Keys(doc.operations)), slices.Sorted(maps.Keys(rows)); !slices.Equal(served, tested) {
 		t.Fatalf("every route needs a row:\nserved %q\ntested %q", served, tested)
 	}
@@ -116,7 +121,8 @@ func TestEveryRouteWithEveryCaller(t *testing.T) {
 
 	for route, r := range rows {
 		if r.target = ids.Replace(r.target); r.prepare != nil {
-			r.target = strings.ReplaceAll(r.target, "PREPARED", r.prepare(s.Client))
+			prepared := strings.NewReplacer("PREPARED", r.prepare(s.Client))
+			r.target, r.body = prepared.Replace(r.target), prepared.Replace(r.body)
 		}
 		t.Run(route, func(t *testing.T) {
 			expect := func(c st.Client, caller string, status int) st.Answer {
