@@ -31,8 +31,7 @@ type Cluster struct {
 	lifeline io.Closer
 }
 
-// Without fsync a test can still kill the server, since the machine stays up.
-var defaults = []string{"listen_addresses='127.0.0.1'", "unix_socket_directories=''", "fsync=off", "max_connections=200", "shared_buffers=64MB", "jit=off"}
+var defaults = []string{"listen_addresses='127.0.0.1'", "unix_socket_directories=''", "max_connections=200", "shared_buffers=64MB", "jit=off"}
 
 // NewCluster starts a server for this test alone. Each setting is a line of postgresql.conf.
 func NewCluster(t testing.TB, settings ...string) *Cluster {
