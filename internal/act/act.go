@@ -120,17 +120,18 @@ var ownFields = []string{
 	"source", "ip", "rationale", "metadata", "recorded_by", "nonce", "mentions", "vault",
 }
 
-// IsCorrectable reports whether a correction's field replaces the corrected event's.
-func IsCorrectable(field string) bool { return !slices.Contains(ownFields, field) }
-
 func correct(r *trail.Stored, corrections []*trail.Stored) Step {
 	step := Step{Stored: *r, Corrections: corrections}
 	for _, correction := range corrections {
-		given := correction.Tree
-		given.Items = slices.DeleteFunc(slices.Clone(given.Items), func(n jsontree.Node) bool { return !IsCorrectable(n.Key) })
-		step.Tree = overlay(step.Tree, given)
+		step.Tree = Correct(step.Tree, correction.Tree)
 	}
 	return step
+}
+
+// Correct returns a record with the fields that a correction gives laid over it.
+func Correct(record, correction jsontree.Node) jsontree.Node {
+	correction.Items = slices.DeleteFunc(slices.Clone(correction.Items), func(n jsontree.Node) bool { return slices.Contains(ownFields, n.Key) })
+	return overlay(record, correction)
 }
 
 // overlay merges objects member by member, and changes neither argument.

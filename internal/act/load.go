@@ -3,6 +3,7 @@ package act
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/index"
@@ -17,6 +18,9 @@ type Source struct {
 	Sees func(action string) bool
 	// MaxEvents and MaxBytes, unless 0, bound what one call holds in memory.
 	MaxEvents, MaxBytes int
+	// Keep copies what the reader gets of a record, which must include the fields
+	// that link and order events. Nil is [Keep].
+	Keep func(*trail.Stored) *trail.Stored
 }
 
 // ErrTooLarge says that acts have more than a Source's MaxEvents or MaxBytes.
@@ -30,12 +34,7 @@ func (s Source) Load(ctx context.Context, indexes []int64) ([]*Act, error) {
 
 // Find returns the whole acts that have an event with one of values in one of fields.
 func (s Source) Find(ctx context.Context, values []string, fields ...record.Field) ([]*Act, error) {
-	wanted := keySet{}
-	for _, f := range fields {
-		for _, value := range values {
-			wanted[key{f, value}] = true
-		}
-	}
+	wanted := keysOf(values, fields)
 	indexes, err := s.Trail.Having(ctx, wanted.terms())
 	if err != nil {
 		return nil, err
@@ -43,8 +42,33 @@ func (s Source) Find(ctx context.Context, values []string, fields ...record.Fiel
 	return s.load(ctx, indexes, func(r *trail.Stored) bool { return wanted.matches(r, fields...) })
 }
 
+// Scan yields the events that have one of values in a field, in the order of the
+// log, and holds none of them. Each is lent, as by trail.Records.
+func (s Source) Scan(ctx context.Context, values []string, field record.Field) iter.Seq2[*trail.Stored, error] {
+	return func(yield func(*trail.Stored, error) bool) {
+		wanted := keysOf(values, []record.Field{field})
+		indexes, err := s.Trail.Having(ctx, wanted.terms())
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for r, err := range s.Trail.Records(ctx, slices.Values(indexes)) {
+			if (err != nil || s.has(r) && wanted.matches(r, field)) && !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s Source) has(r *trail.Stored) bool {
+	return !record.IsSystem(r.Action()) && (s.Sees == nil || s.Sees(r.Action()))
+}
+
 func (s Source) load(ctx context.Context, indexes []int64, isSeed func(*trail.Stored) bool) ([]*Act, error) {
-	l := &loader{Source: s, has: map[int64]bool{}, followed: keySet{}}
+	if s.Keep == nil {
+		s.Keep = Keep
+	}
+	l := &loader{Source: s, isHeld: map[int64]bool{}, followed: keySet{}}
 	if err := l.read(ctx, slices.Compact(slices.Sorted(slices.Values(indexes))), isSeed); err != nil {
 		return nil, err
 	}
@@ -74,21 +98,21 @@ type loader struct {
 	Source
 	records        []*trail.Stored
 	bytes          int
-	has            map[int64]bool
+	isHeld         map[int64]bool
 	followed, next keySet
 }
 
 // read takes a test of each record, since the index gives only candidates.
 func (l *loader) read(ctx context.Context, indexes []int64, wants func(*trail.Stored) bool) error {
 	l.next = keySet{}
-	for r, err := range l.Trail.Records(ctx, slices.Values(slices.DeleteFunc(indexes, func(i int64) bool { return l.has[i] }))) {
+	for r, err := range l.Trail.Records(ctx, slices.Values(slices.DeleteFunc(indexes, func(i int64) bool { return l.isHeld[i] }))) {
 		if err != nil {
 			return err
 		}
-		if record.IsSystem(r.Action()) || l.Sees != nil && !l.Sees(r.Action()) || !wants(r) {
+		if !l.has(r) || !wants(r) {
 			continue
 		}
-		l.records, l.has[r.Entry.Index], l.bytes = append(l.records, Keep(r)), true, l.bytes+len(r.Entry.Record)
+		l.records, l.isHeld[r.Entry.Index], l.bytes = append(l.records, l.Keep(r)), true, l.bytes+len(r.Entry.Record)
 		if l.MaxEvents > 0 && len(l.records) > l.MaxEvents || l.MaxBytes > 0 && l.bytes > l.MaxBytes {
 			return ErrTooLarge
 		}
@@ -107,6 +131,16 @@ type key struct {
 }
 
 type keySet map[key]bool
+
+func keysOf(values []string, fields []record.Field) keySet {
+	set := keySet{}
+	for _, f := range fields {
+		for _, value := range values {
+			set[key{f, value}] = true
+		}
+	}
+	return set
+}
 
 func (set keySet) terms() (terms []index.Term) {
 	for k := range set {
