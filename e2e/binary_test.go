@@ -50,17 +50,21 @@ type workplace struct {
 	dir string
 	// log has all that its servers printed.
 	log *st.Log
+	// The URLs of its databases, if it has any.
+	postgres, postgresVault string
 }
 
 const dataDir = "trilha-data"
 
-func newWorkplace(t *testing.T) workplace { return workplace{t, t.TempDir(), new(st.Log)} }
+func newWorkplace(t *testing.T) workplace {
+	return workplace{t: t, dir: t.TempDir(), log: new(st.Log), postgres: st.Config(t).Postgres}
+}
 
 func (w workplace) path(parts ...string) string { return filepath.Join(w.dir, filepath.Join(parts...)) }
 
 func (w workplace) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.t.Context(), binary, args...)
-	cmd.Dir, cmd.Env = w.dir, []string{"TZ=UTC"}
+	cmd.Dir, cmd.Env = w.dir, []string{"TZ=UTC", "TRILHA_POSTGRES_URL=" + w.postgres, "TRILHA_POSTGRES_VAULT_URL=" + w.postgresVault}
 	return cmd
 }
 

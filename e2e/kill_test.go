@@ -130,18 +130,24 @@ func TestSIGKILLUnderLoadLosesNothing(t *testing.T) {
 	}
 	t.Logf("%d events; of the unanswered requests, %d had been recorded and %d had not", len(acknowledged), landed, lost)
 
-	for line := range strings.Lines(server.Get("/v1/export?format=jsonl").OK()) {
-		entry := st.Decode[trilha.Entry](t, []byte(line))
-		id := st.Decode[trilha.Event](t, entry.Record).EventID
+	server.mustHaveExactly(acknowledged)
+	w.verify(proof.Intact)
+	server.stop()
+	w.verify(proof.Intact, "--data", dataDir)
+}
+
+// mustHaveExactly empties acknowledged.
+func (p *process) mustHaveExactly(acknowledged map[string]trilha.Receipt) {
+	p.T.Helper()
+	for line := range strings.Lines(p.Get("/v1/export?format=jsonl&action=pay").OK()) {
+		entry := st.Decode[trilha.Entry](p.T, []byte(line))
+		id := st.Decode[trilha.Event](p.T, entry.Record).EventID
 		if receipt := acknowledged[id]; receipt.Hash != entry.Hash || receipt.Index != entry.Index {
-			t.Fatalf("record %d is a second %s, or not the one of its receipt %+v", entry.Index, id, receipt)
+			p.T.Fatalf("record %d is a second %s, or not the one of its receipt %+v", entry.Index, id, receipt)
 		}
 		delete(acknowledged, id)
 	}
 	if len(acknowledged) > 0 {
-		t.Errorf("%d acknowledged events are lost", len(acknowledged))
+		p.T.Errorf("%d acknowledged events are lost", len(acknowledged))
 	}
-	w.verify(proof.Intact)
-	server.stop()
-	w.verify(proof.Intact, "--data", dataDir)
 }

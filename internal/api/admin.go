@@ -48,7 +48,7 @@ func (c *call) listTrails() error { return c.answer(c.backend.ListTrails(c.r.Con
 func (c *call) health() error { return c.send(textType, []byte("ok\n")) }
 
 func (c *call) ready() error {
-	if err := c.backend.Ready(); err != nil {
+	if err := c.backend.Ready(c.r.Context()); err != nil {
 		return err
 	}
 	return c.health()

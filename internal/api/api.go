@@ -21,7 +21,7 @@ type Backend interface {
 	// Authenticate returns the session of a secret, which may be empty.
 	Authenticate(ctx context.Context, secret, route string) (*access.Session, error)
 	// Ready returns why events cannot be recorded now, or nil.
-	Ready() error
+	Ready(ctx context.Context) error
 	CreateTrail(ctx context.Context, by *access.Session, name string) (NewTrail, error)
 	ListTrails(ctx context.Context, by *access.Session) (TrailList, error)
 }

@@ -12,9 +12,10 @@ import (
 )
 
 type serveCmd struct {
-	Data   string `placeholder:"DIR" help:"The data folder (default: ./trilha-data)."`
-	Listen string `placeholder:"HOST:PORT" help:"The address to serve on (default: 127.0.0.1:7420)."`
-	Config string `placeholder:"FILE" help:"A YAML configuration file (default: TRILHA_CONFIG, or none)."`
+	Data     string `placeholder:"DIR" help:"The data folder (default: ./trilha-data)."`
+	Listen   string `placeholder:"HOST:PORT" help:"The address to serve on (default: 127.0.0.1:7420)."`
+	Config   string `placeholder:"FILE" help:"A YAML configuration file (default: TRILHA_CONFIG, or none)."`
+	Postgres string `placeholder:"URL" help:"Keep the trails in this PostgreSQL database, and only their keys in the folder (default: TRILHA_POSTGRES_URL)."`
 }
 
 func (serveCmd) Help() string {
@@ -24,7 +25,8 @@ Examples:
 
   trilha serve
   trilha serve --data /var/lib/trilha --listen 127.0.0.1:8000
-  trilha serve --config /etc/trilha/trilha.yaml`
+  trilha serve --config /etc/trilha/trilha.yaml
+  trilha serve --postgres postgres://trilha@db.example.com/trilha`
 }
 
 func (cmd serveCmd) Run(ctx context.Context, a *app) error {
@@ -33,6 +35,7 @@ func (cmd serveCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	cfg.Data, cfg.Listen = cmp.Or(cmd.Data, cfg.Data), cmp.Or(cmd.Listen, cfg.Listen)
+	cfg.Postgres = cmp.Or(cmd.Postgres, cfg.Postgres)
 	if err := config.CheckListen(cfg.Listen); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/renameio/v2/maybe"
@@ -33,7 +33,7 @@ const (
 	verifyKeyFile  = "signing.pub"
 	vaultKeyFile   = "vault.key"
 	headFile       = "head"
-	// creatingFile marks keys that may have no record yet, and so may be replaced.
+	// creatingFile marks keys that may have no record yet.
 	creatingFile = "creating"
 )
 
@@ -80,6 +80,33 @@ func syncDir(path string) error {
 		return err
 	}
 	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// makeKeys never replaces whole keys, which a server that has overtaken this one
+// may be using: it fills a new folder, and a rename onto a full one fails.
+func (f folder) makeKeys(name string) (trail.Keys, error) {
+	if f.has(keysDir, name, creatingFile) {
+		if keys, err := f.readKeys(name, false); !errors.Is(err, errNoKeys) {
+			return keys, err
+		}
+		if err := os.RemoveAll(f.path(keysDir, name)); err != nil {
+			return trail.Keys{}, err
+		}
+	}
+	keys, err := trail.NewKeys(name)
+	if err != nil {
+		return trail.Keys{}, err
+	}
+	staged := ".new-" + rand.Text()
+	defer func() { _ = os.RemoveAll(f.path(keysDir, staged)) }() // Nothing reads what is left.
+	if err := f.writeKeys(staged, keys); err != nil {
+		return trail.Keys{}, err
+	}
+	_ = os.Remove(f.path(keysDir, name)) // It goes only if it is empty.
+	if err := os.Rename(f.path(keysDir, staged), f.path(keysDir, name)); err != nil {
+		return trail.Keys{}, err
+	}
+	return keys, syncDir(f.path(keysDir))
 }
 
 func (f folder) writeKeys(name string, keys trail.Keys) error {
@@ -151,34 +178,4 @@ func (f folder) expectedTrails() (names []string, err error) {
 		names = append(names, access.MainTrail)
 	}
 	return names, nil
-}
-
-// announce says where the server is, until withdraw is called or the process ends.
-func (f folder) announce(url string) (withdraw func() error, err error) {
-	lock, err := vfs.Default.Lock(f.path(urlLockFile))
-	for tries := 0; err != nil && tries < 100; tries++ {
-		time.Sleep(10 * time.Millisecond) // ReadURL takes it for a moment.
-		lock, err = vfs.Default.Lock(f.path(urlLockFile))
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := f.write(url+"\n", 0o644, urlFile); err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return func() error { return errors.Join(os.Remove(f.path(urlFile)), lock.Close()) }, nil
-}
-
-// ReadURL returns the address of the server that runs on a data folder. After a
-// crash there is none: another program may have that port, and would get the token.
-func ReadURL(dataDir string) (string, error) {
-	f := folder(dataDir)
-	url, err := f.read(urlFile)
-	if err != nil {
-		return "", err
-	}
-	if lock, err := vfs.Default.Lock(f.path(urlLockFile)); err == nil {
-		return "", errors.Join(errors.New("the last one did not stop cleanly"), lock.Close())
-	}
-	return url, nil
 }

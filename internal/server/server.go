@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,14 +63,17 @@ func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(St
 	}
 	started := Started{URL: url, Created: created, TokenFile: ts.folder.path(OwnerTokenFile), KeyFile: ts.folder.path(PublicKeyFile)}
 
+	if ts.isShared() {
+		return errors.Join(ts.serve(ctx, listener, started, ready), ts.Close())
+	}
 	// After a failed write, whatever touches the store may never return.
 	stopped := make(chan error, 1)
 	go func() { stopped <- errors.Join(ts.serve(ctx, listener, started, ready), ts.Close()) }()
 	select {
 	case err = <-stopped:
-	case <-ts.store.Failed():
+	case <-ts.files.Failed():
 	}
-	if failure := ts.store.Err(); failure != nil {
+	if failure := ts.files.Err(); failure != nil {
 		return fmt.Errorf("%w; the server has stopped, and no acknowledged event is lost. Free some space or repair the disk, then start it again", failure)
 	}
 	return err
@@ -84,19 +88,26 @@ var addSpareProcessor = sync.OnceFunc(func() {
 })
 
 func (ts *trails) serve(ctx context.Context, listener net.Listener, started Started, ready func(Started)) error {
+	if _, err := ts.auditDatabase(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
 	err := ts.each(func(t *trail.Trail) error {
 		// A change to who may see what must leave a trace too.
-		return recordOwnAct(t, "trilha.started", map[string]any{"confidential_actions": ts.cfg.ConfidentialActions(t.Name())})
+		facts := map[string]any{"confidential_actions": ts.cfg.ConfidentialActions(t.Name())}
+		if len(ts.databaseWarnings) > 0 {
+			facts["database_warnings"] = ts.databaseWarnings
+		}
+		return recordOwnAct(t, "trilha.started", facts)
 	})
 	if err != nil {
-		return err
+		return cmp.Or(ts.halted(), err)
 	}
 	doors, err := ts.withConsole(api.NewHandler(ts, ts.log), &started)
 	if err != nil {
 		return err
 	}
-	withdraw, err := ts.folder.announce(started.URL)
-	if err != nil {
+	here := &address{folder: ts.folder, url: started.URL}
+	if err := here.announce(); err != nil {
 		return err
 	}
 	stopKeepers := ts.startKeepers()
@@ -109,8 +120,11 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	go func() { served <- httpServer.Serve(listener) }()
 	ready(started)
 
-	err = errors.Join(ts.keepUp(ctx, served), withdraw(), handler.drain(httpServer))
+	err = errors.Join(ts.keepUp(ctx, served, here), here.withdraw(), handler.drain(httpServer))
 	stopKeepers()
+	if halted := ts.halted(); halted != nil {
+		return halted
+	}
 	return errors.Join(err, ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
 }
 
@@ -136,21 +150,26 @@ func recordOwnAct(t *trail.Trail, action string, metadata any) error {
 }
 
 // keepUp does the periodic work until the server is to stop.
-func (ts *trails) keepUp(ctx context.Context, served <-chan error) error {
+func (ts *trails) keepUp(ctx context.Context, served <-chan error, here *address) error {
 	notes, settles := time.Tick(noteInterval), time.Tick(settleInterval)
-	for {
-		work := func(*trail.Trail) error { return nil }
+	// Work that a stop cut short would be reported as a failure.
+	working, lastFailure := context.WithoutCancel(ctx), ""
+	for ts.halted() == nil {
+		var err error
 		select {
 		case <-ctx.Done():
 			return nil
 		case err := <-served:
 			return err
 		case <-notes:
+			err = errors.Join(here.announce(), ts.each(func(t *trail.Trail) error { return t.Refresh(working) }))
 		case <-settles:
-			work = func(t *trail.Trail) error { return t.Settle(context.Background()) }
+			err = errors.Join(ts.each(func(t *trail.Trail) error { return t.Settle(working) }), ts.openNew(working), ts.watchDatabase(working))
 		}
-		if err := ts.each(work); err != nil {
+		if err != nil && err.Error() != lastFailure {
 			ts.log.Error("periodic work failed", "error", err)
 		}
+		lastFailure = fmt.Sprint(err)
 	}
+	return nil
 }

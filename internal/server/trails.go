@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,7 +20,9 @@ import (
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
+	"github.com/trilha-audit/trilha/internal/store/postgres"
 	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/proof"
 )
 
 // trails is an open data folder. It is an api.Backend.
@@ -27,7 +30,12 @@ type trails struct {
 	cfg    config.Config
 	log    *slog.Logger
 	folder folder
-	store  *embedded.Store
+	// store is one of the two that follow, and the other is nil.
+	store    engine
+	files    *embedded.Store
+	database *postgres.Store
+	// databaseWarnings are those that were last recorded.
+	databaseWarnings []string
 
 	// gates is replaced, never changed, so requests read it without a lock.
 	gates atomic.Pointer[map[string]*access.Gate]
@@ -63,17 +71,18 @@ func (ts *trails) options(name string, keys trail.Keys) trail.Options {
 	return trail.Options{
 		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log,
 		SaveVaultKeys: func(keys []byte) error { return ts.folder.writeVaultKeys(name, keys) },
+		LoadVaultKeys: func() ([]byte, error) {
+			keys, err := ts.folder.readKeys(name, false)
+			return keys.Vault, err
+		},
 	}
 }
 
 // create writes the keys, then the first records, then the note of their head.
 // Until that note exists, a crash leaves nothing that a second try would harm.
 func (ts *trails) create(ctx context.Context, name string) (ownerToken string, err error) {
-	keys, err := trail.NewKeys(name)
+	keys, err := ts.folder.makeKeys(name)
 	if err != nil {
-		return "", err
-	}
-	if err := ts.folder.writeKeys(name, keys); err != nil {
 		return "", err
 	}
 	ownerToken, owner := access.MintOwner(name)
@@ -96,7 +105,16 @@ func (ts *trails) create(ctx context.Context, name string) (ownerToken string, e
 // not go behind.
 func (ts *trails) noteHead(t *trail.Trail) error {
 	head := t.Head()
-	if t.ReadOnly() || ts.noted[t.Name()] == head.Size {
+	if t.IsShared() {
+		// Another server's note may be later, and is then a promise that the log must keep.
+		signed, err := ts.folder.readHead(t.Name())
+		if err != nil || bytes.Equal(signed, head.Signed) {
+			return err
+		}
+		if noted, err := proof.ParseCheckpoint(signed); err == nil && noted.Size >= head.Size {
+			return t.Expect(context.Background(), signed)
+		}
+	} else if t.ReadOnly() || ts.noted[t.Name()] == head.Size {
 		return nil
 	}
 	if err := ts.folder.write(string(head.Signed), 0o600, keysDir, t.Name(), headFile); err != nil {
@@ -127,14 +145,12 @@ func (ts *trails) Authenticate(ctx context.Context, secret, route string) (*acce
 	if secret == "" {
 		return nil, refusal.New(refusal.Unauthenticated, "the request has no token; send it in the header Authorization: Bearer TOKEN")
 	}
-	gate := ts.gate(access.TrailOf(secret))
+	gate, err := ts.findGate(ctx, access.TrailOf(secret))
 	if gate == nil {
-		return nil, access.ErrUnknownToken
+		return nil, cmp.Or[error](err, access.ErrUnknownToken)
 	}
 	return gate.Authenticate(ctx, secret, route)
 }
-
-func (ts *trails) Ready() error { return ts.store.Trail(access.MainTrail).CheckRoom() }
 
 var trailName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
@@ -147,16 +163,19 @@ func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name stri
 	}
 	ts.changing.Lock()
 	defer ts.changing.Unlock()
-	ctx = context.WithoutCancel(ctx)
-	// The store is asked, since the keys of a trail that failed to open must not be overwritten.
-	if names, err := ts.store.Trails(ctx); err != nil || slices.Contains(names, name) {
-		return api.NewTrail{}, cmp.Or[error](err, refusal.New(refusal.Conflict, "there is already a trail named %s; choose another name", name).At("/name"))
-	}
-	// First, so that no trail exists without a record of who asked for it.
-	if _, err := by.Record(ctx, trail.Act{Action: "trilha.trail_created", Subject: trilha.Ref{Type: "trail", ID: name}}); err != nil {
-		return api.NewTrail{}, err
-	}
-	ownerToken, err := ts.create(ctx, name)
+	var ownerToken string
+	err := ts.creatingAlone(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		// The store is asked, since a trail may have failed to open, or be another server's news.
+		if names, err := ts.store.Trails(ctx); err != nil || slices.Contains(names, name) {
+			return cmp.Or[error](err, refusal.New(refusal.Conflict, "there is already a trail named %s; choose another name", name).At("/name"))
+		}
+		// First, so that no trail exists without a record of who asked for it.
+		_, err := by.Record(ctx, trail.Act{Action: "trilha.trail_created", Subject: trilha.Ref{Type: "trail", ID: name}})
+		if err == nil {
+			ownerToken, err = ts.create(ctx, name)
+		}
+		return err
+	})
 	if err != nil {
 		return api.NewTrail{}, err
 	}
@@ -166,6 +185,9 @@ func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name stri
 
 func (ts *trails) ListTrails(ctx context.Context, by *access.Session) (list api.TrailList, err error) {
 	if err := by.Require(ctx, access.ManageTrails); err != nil {
+		return list, err
+	}
+	if err := ts.openNew(ctx); err != nil {
 		return list, err
 	}
 	for _, gate := range ts.all() {

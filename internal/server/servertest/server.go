@@ -14,12 +14,26 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/pgtest"
 	"github.com/trilha-audit/trilha/internal/server"
 	"github.com/trilha-audit/trilha/proof"
 )
 
 // Config returns the settings of a server on a new folder and a free loopback port.
+// With TEST_ENGINE=postgres it has a new database too.
 func Config(t testing.TB) config.Config {
+	cfg := EmbeddedConfig(t)
+	if OnPostgres {
+		cfg.Postgres = pgtest.New(t).URL
+	}
+	return cfg
+}
+
+// OnPostgres says which engine the tests are to use.
+var OnPostgres = os.Getenv("TEST_ENGINE") == "postgres"
+
+// EmbeddedConfig is Config for a test of the data folder itself.
+func EmbeddedConfig(t testing.TB) config.Config {
 	return config.Config{Data: filepath.Join(t.TempDir(), "data"), Listen: "127.0.0.1:0", TimeZone: time.UTC}
 }
 
