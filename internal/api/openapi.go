@@ -37,7 +37,7 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 // schemaName tells apart the types whose names are clear only with their package's.
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)
-	return cmp.Or(map[string]string{"mask.Rule": "MaskingRule", "retention.Rule": "RetentionRule", "report.Report": "PersonalData"}[t.String()], name)
+	return cmp.Or(map[string]string{"mask.Rule": "MaskingRule", "retention.Rule": "RetentionRule", "report.Report": "PersonalData", "trilha.Period": "AuthorityPeriod"}[t.String()], name)
 }
 
 func describeAPI() *huma.OpenAPI {

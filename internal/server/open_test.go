@@ -148,13 +148,17 @@ func TestAnEmptyPartIsMissingToo(t *testing.T) {
 func TestAFirstStartThatFailedCanBeRepeated(t *testing.T) {
 	t.Parallel()
 	cfg := st.Config(t)
-	// A folder in the way of one key fails it with the others written.
-	obstacle := filepath.Join(cfg.Data, "keys/main/signing.pub")
+	// Some of the keys are there, and a folder in the way of the token fails it once they all are.
+	obstacle := filepath.Join(cfg.Data, "owner.token", "obstacle")
 	st.Check(t, os.MkdirAll(obstacle, 0o700))
+	st.Check(t, os.MkdirAll(filepath.Join(cfg.Data, "keys/main"), 0o700))
+	for _, file := range []string{"creating", "signing.key"} {
+		st.Check(t, os.WriteFile(filepath.Join(cfg.Data, "keys/main", file), nil, 0o600))
+	}
 	if _, err := st.TryStart(t, cfg); err == nil || st.ReadFile(t, cfg.Data, "keys/main/signing.key") == "" {
 		t.Fatalf("the first start did not fail half way: %v", err)
 	}
-	st.Check(t, os.Remove(obstacle))
+	st.Check(t, os.RemoveAll(filepath.Dir(obstacle)))
 	s := st.Start(t, cfg)
 	if s.MustBeIntact(); !s.Started.Created || s.Restart().Started.Created {
 		t.Error("Created must be true once")

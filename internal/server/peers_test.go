@@ -225,7 +225,8 @@ func TestBackgroundWorkIsDoneOnce(t *testing.T) {
 				t.Error("a removed event came back")
 			}
 		}
-		if count("removed") != 1 || count("erased") != 1 || count("erasure_completed") != 1 {
+		// One announces the originals, and one the pseudonym.
+		if count("removed") != 1 || count("erased") != 2 || count("erasure_completed") != 1 {
 			t.Errorf("%d removals, %d erasures and %d completions", count("removed"), count("erased"), count("erasure_completed"))
 		}
 	})

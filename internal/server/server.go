@@ -162,7 +162,7 @@ func (ts *trails) keepUp(ctx context.Context, served <-chan error, here *address
 		case err := <-served:
 			return err
 		case <-notes:
-			err = errors.Join(here.announce(), ts.each(func(t *trail.Trail) error { return t.Refresh(working) }))
+			err = errors.Join(here.announce(), ts.each(func(*trail.Trail) error { return nil }))
 		case <-settles:
 			err = errors.Join(ts.each(func(t *trail.Trail) error { return t.Settle(working) }), ts.openNew(working), ts.watchDatabase(working))
 		}

@@ -169,9 +169,6 @@ func (b *batch) add(d *draft, lease *vault.Lease) trilha.Receipt {
 }
 
 func (t *Trail) store(turn context.Context, b *batch) error {
-	// Or a look could find this commit in the log before the head has moved.
-	t.following.Lock()
-	defer t.following.Unlock()
 	// Vault first: a crash between the two commits then leaves an orphan to
 	// sweep. The other order would seal a record whose original is lost.
 	err := b.vault.Commit(turn)
@@ -182,7 +179,12 @@ func (t *Trail) store(turn context.Context, b *batch) error {
 		t.vault.ExpireLeases()
 		return err
 	}
-	t.advance(&b.signedHead, b.docs, b.stateEnd)
+	t.following.Lock()
+	// A look may have found this commit in the log first.
+	if t.Head().Size < b.Size {
+		t.advance(&b.signedHead, b.docs, b.stateEnd)
+	}
+	t.following.Unlock()
 	if err := t.updatePolicy(context.Background()); err != nil {
 		t.opts.Logger.Error("the rules will be read at the next commit", "trail", t.Name(), "error", err)
 	}

@@ -2,6 +2,7 @@ package trail
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,26 @@ func (t *Trail) Refresh(ctx context.Context) error {
 		}
 	}
 	return t.lastLook
+}
+
+// lookInterval must be well within the engine's pause after a failover.
+const lookInterval = time.Second
+
+// keepLooking lets an idle server notice lost records, and keeps it from falling behind.
+func (t *Trail) keepLooking(stop <-chan struct{}) {
+	var last error
+	for ticks := time.Tick(lookInterval); ; {
+		select {
+		case <-stop:
+			return
+		case <-ticks:
+		}
+		err := t.Refresh(context.Background())
+		if err != nil && last == nil {
+			t.opts.Logger.Error("the server cannot follow the log", "trail", t.Name(), "error", cmp.Or(t.Err(), err))
+		}
+		last = err
+	}
 }
 
 // follow takes marks that were read after the head was known.

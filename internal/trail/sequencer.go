@@ -24,6 +24,9 @@ func (t *Trail) start() {
 		t.sequence()
 	})
 	t.workers.Go(func() { t.keepFlushing(ended) })
+	if t.shared != nil {
+		t.workers.Go(func() { t.keepLooking(ended) })
+	}
 }
 
 // sequence makes each commit of whatever is waiting.

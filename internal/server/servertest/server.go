@@ -43,7 +43,10 @@ type Server struct {
 	Config  config.Config
 	Started server.Started
 	Log     *Log
-	stop    func() error
+	cancel  func()
+	// wait returns how the server ended.
+	wait      func() error
+	hasFailed bool
 }
 
 // Start runs a server until it is stopped or the test ends.
@@ -71,10 +74,7 @@ func TryStart(t testing.TB, cfg config.Config) (*Server, error) {
 		return nil, err
 	case s.Started = <-ready:
 	}
-	s.stop = sync.OnceValue(func() error {
-		cancel()
-		return <-ended
-	})
+	s.cancel, s.wait = cancel, sync.OnceValue(func() error { return <-ended })
 	s.Client = Client{T: t, URL: s.Started.URL, HTTP: &http.Client{Transport: new(http.Transport)}}
 	t.Cleanup(s.Stop)
 	s.Token = strings.TrimSpace(ReadFile(t, s.Started.TokenFile))
@@ -85,9 +85,21 @@ func TryStart(t testing.TB, cfg config.Config) (*Server, error) {
 func (s *Server) Stop() {
 	s.T.Helper()
 	s.HTTP.CloseIdleConnections()
-	if err := s.stop(); err != nil {
+	s.cancel()
+	if err := s.wait(); err != nil && !s.hasFailed {
 		s.T.Errorf("the server stopped with an error: %v", err)
 	}
+}
+
+// Failure waits for the server to stop by itself, and returns why it did.
+func (s *Server) Failure() string {
+	s.T.Helper()
+	defer time.AfterFunc(time.Minute, s.cancel).Stop()
+	err := s.wait()
+	if s.hasFailed = true; err == nil {
+		s.T.Fatal("the server went on")
+	}
+	return err.Error()
 }
 
 // Restart stops s, and starts another server on its folder.
