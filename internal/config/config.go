@@ -34,6 +34,9 @@ type Config struct {
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name
 
+	// Now, if set, is the trails' clock. Only the demo sets it.
+	Now func() time.Time
+
 	// Warnings are for the server to log.
 	Warnings []string
 }

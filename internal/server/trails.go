@@ -69,7 +69,7 @@ func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
 
 func (ts *trails) options(name string, keys trail.Keys) trail.Options {
 	return trail.Options{
-		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log,
+		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log, Now: ts.cfg.Now,
 		SaveVaultKeys: func(keys []byte) error { return ts.folder.writeVaultKeys(name, keys) },
 		LoadVaultKeys: func() ([]byte, error) {
 			keys, err := ts.folder.readKeys(name, false)
