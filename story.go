@@ -10,8 +10,9 @@ type Story struct {
 	Acts           []Act    `json:"acts" doc:"In the order in which they began."`
 
 	Readers []Statement `json:"readers" doc:"Who has read these events in the trail. Empty for a token that may not know."`
-	Notes   []Statement `json:"notes" doc:"What the story leaves out for this token."`
+	Notes   []Statement `json:"notes" doc:"What the story leaves out, and whether it is confidential."`
 
+	FoundAs  string `json:"found_as" enum:"event,flow,external_id,job_id,trace,subject" doc:"What the id was taken for."`
 	Language string `json:"language" enum:"en,pt"`
 	TimeZone string `json:"time_zone" doc:"The zone of the times in the sentences."`
 }
@@ -44,7 +45,7 @@ type Citation struct {
 
 // A Statement is one sentence of a story.
 type Statement struct {
-	Topic   string     `json:"topic" enum:"request,authority,input,proposal,rationale,citations,shown,context,decision,execution,changes,grant,correction,metadata,record,reading,note"`
+	Topic   string     `json:"topic" enum:"request,action,about,purpose,authority,input,personal,model,proposal,rationale,citations,shown,context,decision,execution,changes,grant,correction,metadata,record,reading,note"`
 	Label   string     `json:"label" doc:"The topic, for people."`
 	Text    string     `json:"text"`
 	Values  []Value    `json:"values,omitzero" doc:"The content that the sentence introduces."`

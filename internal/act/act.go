@@ -148,3 +148,8 @@ func overlay(under, over jsontree.Node) jsontree.Node {
 	}
 	return under
 }
+
+// IsProgram reports whether a party is an agent or a service.
+func IsProgram(party *jsontree.Node) bool {
+	return party.TextAt("type") == "agent" || party.TextAt("type") == "service"
+}

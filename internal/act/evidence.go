@@ -1,12 +1,16 @@
 package act
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/trilha-audit/trilha/internal/event"
 	"github.com/trilha-audit/trilha/internal/jsontree"
 )
+
+// ErrNotEvidence reads as the rest of a sentence about a name that PathOf does not know.
+var ErrNotEvidence = errors.New("is not a field of an event; write one such as shown_to_human, external_id or proposal.amount_brl")
 
 // PathOf returns where a named piece of evidence is, or nil if no event can
 // have it. A name is a dotted path, or a field of execution, such as external_id.

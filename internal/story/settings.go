@@ -1,4 +1,3 @@
-// Package story tells what happened in an act, from the records that prove it.
 package story
 
 import "github.com/trilha-audit/trilha/internal/act"
