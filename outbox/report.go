@@ -1,0 +1,92 @@
+package outbox
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/trilha-audit/trilha"
+)
+
+const reportsPerStep = 100
+
+// sumUp turns notes into reports. A change counts only if its transaction left
+// no event: both became visible in one commit, and both are deleted in one.
+//
+// A problem is reported once it has been quiet for 10 seconds, so that a
+// migration of many commits is one finding, or else after 5 minutes. One that
+// keeps coming back waits twice as long each time, up to an hour.
+const sumUp = `
+	WITH pending AS (
+		SELECT xid, id, kind, subject, cause, noted_at FROM trilha_outbox.notes n
+		WHERE NOT EXISTS (SELECT FROM trilha_outbox.events e WHERE e.xid = n.xid AND n.kind = 'change')
+	), paced AS (
+		SELECT kind, subject, cause, max(made_at) + least(interval '5 seconds' * 2 ^ least(count(*), 10), interval '1 hour') AS not_before
+		FROM trilha_outbox.reports GROUP BY kind, subject, cause
+	), ripe AS (
+		SELECT kind, subject, cause FROM pending LEFT JOIN paced USING (kind, subject, cause)
+		GROUP BY kind, subject, cause
+		HAVING $1 OR now() >= greatest(max(not_before), least(max(noted_at) + interval '10 seconds', min(noted_at) + interval '5 minutes'))
+	), taken AS (
+		DELETE FROM trilha_outbox.notes n USING pending p JOIN ripe USING (kind, subject, cause)
+		WHERE (n.xid, n.id) = (p.xid, p.id) RETURNING n.*
+	)
+	INSERT INTO trilha_outbox.reports (kind, subject, cause, first_at, last_at, commits, operations, row_count, keys, is_personal)
+	SELECT kind, subject, cause, min(noted_at), max(noted_at), count(DISTINCT xid),
+		array_agg(DISTINCT operation) FILTER (WHERE operation IS NOT NULL), sum(row_count),
+		jsonb_path_query_array(jsonb_path_query_array(jsonb_agg(keys ORDER BY id) FILTER (WHERE keys IS NOT NULL AND place <= 100), '$[*][*]'), '$[0 to 99]'),
+		bool_or(is_personal)
+	FROM (SELECT *, row_number() OVER (PARTITION BY kind, subject, cause ORDER BY id) AS place FROM taken) numbered
+	GROUP BY kind, subject, cause`
+
+// report raises the findings that are due, or with atOnce all that there are.
+func (r Relay) report(ctx context.Context, atOnce bool) (more bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	var reports []report
+	err = operate(ctx, r.DB, "", func(tx pgx.Tx) (err error) {
+		var statements pgx.Batch
+		// Its lock lasts until the commit, and keeps two relays from splitting a problem.
+		statements.Queue("SELECT trilha_outbox.check_triggers()")
+		statements.Queue("DELETE FROM trilha_outbox.reports WHERE is_sent AND made_at < now() - interval '1 day'")
+		statements.Queue(byHash)
+		if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, sumUp, atOnce); err != nil {
+			return err
+		}
+		result, _ := tx.Query(ctx, `SELECT id::text, current_database(), kind, subject, cause, first_at, last_at, commits, operations, row_count, keys, is_personal
+			FROM trilha_outbox.reports WHERE NOT is_sent ORDER BY made_at, first_at LIMIT $1`, reportsPerStep)
+		reports, err = pgx.CollectRows(result, pgx.RowToStructByPos[report])
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	// One at a time, so that one that fails holds no other back.
+	for _, report := range reports {
+		failure := r.raise(ctx, report)
+		if err = cmp.Or(failure, err); failure != nil && isOutage(failure) {
+			break
+		}
+	}
+	return len(reports) == reportsPerStep, err
+}
+
+// raise may run twice for a report, whose id is the finding's key.
+func (r Relay) raise(ctx context.Context, report report) error {
+	finding, err := report.finding()
+	if err != nil {
+		return err
+	}
+	if _, err := r.Client.ReportFindings(ctx, trilha.FindingsReport{Raise: []trilha.ReportedFinding{finding}}); err != nil {
+		return err
+	}
+	r.Log.Warn("raised a finding", "kind", finding.Kind, "about", finding.Ref)
+	return transact(ctx, r.DB, "", func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, "UPDATE trilha_outbox.reports SET is_sent = true, keys = NULL WHERE id = $1", report.ID)
+		return err
+	})
+}
