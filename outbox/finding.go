@@ -25,7 +25,7 @@ const (
 // These keep a finding's detail within the server's limit.
 const (
 	maxCauseBytes = 1200
-	maxListBytes  = 300
+	maxListBytes  = 160
 )
 
 // A report is the notes of one problem, summed up.

@@ -15,9 +15,7 @@ func TestTheApplicationMayOnlyRecord(t *testing.T) {
 	for _, objects := range []string{"TABLES", "SEQUENCES", "FUNCTIONS", "SCHEMAS"} {
 		d.exec(d.owner, fmt.Sprintf("ALTER DEFAULT PRIVILEGES GRANT ALL ON %s TO %q, PUBLIC", objects, d.appRole))
 	}
-	_, err := Install(t.Context(), d.owner, d.roles())
-	st.Check(t, err)
-	d.write(payment("a"))
+	d.install().write(payment("a"))
 
 	rights := d.value[[]string](`SELECT ARRAY(
 		SELECT relname::text FROM pg_class WHERE relnamespace = 'trilha_outbox'::regnamespace AND relkind <> 'i'
@@ -27,7 +25,7 @@ func TestTheApplicationMayOnlyRecord(t *testing.T) {
 	if fmt.Sprint(rights) != "[record]" {
 		t.Errorf("the application has rights on %v", rights)
 	}
-	_, err = ReadStatus(t.Context(), d.app)
+	_, err := ReadStatus(t.Context(), d.app)
 	wantError(t, err, "permission denied", "--relay ROLE")
 
 	tx, err := d.relay.Begin(t.Context())

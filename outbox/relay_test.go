@@ -16,6 +16,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/pgtest"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
 
@@ -53,6 +54,29 @@ func TestACommitOutOfOrderIsDelivered(t *testing.T) {
 	await(t, "the early commit", func() bool { return w.server.IDs() == "early" })
 	st.Check(t, late.Commit(t.Context()))
 	await(t, "the late commit", func() bool { return w.server.IDs() == "late early" })
+}
+
+func TestARelayOutlastsACrashOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.NewCluster(t)
+	w := withRoles(t, cluster.NewDatabase(t)).install().withServer()
+	hasReceipt, hasCrashed := make(chan struct{}, 2), make(chan struct{})
+	w.intercept(func(answer http.ResponseWriter, _ []byte, pass func(http.ResponseWriter)) {
+		pass(answer)
+		hasReceipt <- struct{}{}
+		<-hasCrashed
+	})
+	w.write(payments("p", 3)...)
+	w.run()
+	<-hasReceipt
+	cluster.Stop(t)
+	close(hasCrashed)
+	cluster.Start(t)
+	await(t, "an empty outbox", func() bool {
+		status, err := ReadStatus(t.Context(), w.owner)
+		return err == nil && status.Waiting == 0
+	})
+	w.wantEvents(3)
 }
 
 func TestRelaysShareTheRows(t *testing.T) {
@@ -263,7 +287,7 @@ func TestTheLargestRowsGoInSmallBatches(t *testing.T) {
 	w := newWorld(t)
 	w.write(payment("small"), padded(MaxEventBytes), padded(MaxEventBytes), padded(MaxEventBytes), payment("last"))
 	w.intercept(func(answer http.ResponseWriter, events []byte, pass func(http.ResponseWriter)) {
-		if len(events) > 2*maxBatchBytes {
+		if len(events) >= 3*MaxEventBytes {
 			t.Errorf("a request has %d bytes", len(events))
 		}
 		pass(answer)

@@ -54,7 +54,7 @@ func TestAChangeCountsOnlyWithoutAnEvent(t *testing.T) {
 		recordSQL + "COMMIT AND CHAIN;" + changeSQL,
 	} {
 		w.exec(w.app, "BEGIN;"+unaudited+"COMMIT")
-		w.wantFinding(findings.UnauditedChange, 1, w.appRole, "INSERT on public.payments", fmt.Sprintf(`{"id":"%d"}`, w.value[int]("SELECT max(id) FROM payments")))
+		w.wantFinding(findings.UnauditedChange, 1, w.appRole, "INSERT on public.payments", fmt.Sprintf(`{"id": "%d"}`, w.value[int]("SELECT max(id) FROM payments")))
 	}
 	w.wantNowhere("Souza")
 	if left := w.value[int]("SELECT count(*) FROM trilha_outbox.notes"); left != 0 {
@@ -92,7 +92,7 @@ func TestAMigrationIsOneFinding(t *testing.T) {
 	if notes, keys := w.value[int]("SELECT count(*) FROM trilha_outbox.notes"), w.value[int]("SELECT sum(jsonb_array_length(keys)) FROM trilha_outbox.notes"); notes != 1 || keys != 100 {
 		t.Errorf("one statement left %d notes with %d keys", notes, keys)
 	}
-	w.wantFinding(findings.UnauditedChange, 10000, "in 1 transaction with", `{"id":"1"}, {"id":"2"}`, "…")
+	w.wantFinding(findings.UnauditedChange, 10000, "in 1 transaction with", `{"id": "1"}, {"id": "2"}`, "…")
 
 	w.exec(w.owner, "DO $$ BEGIN FOR i IN 1..10000 LOOP UPDATE payments SET payee = 'y' WHERE id = i; COMMIT; END LOOP; END $$")
 	f := w.wantFinding(findings.UnauditedChange, 10000, "in 10000 transactions")
@@ -143,7 +143,7 @@ func TestPersonalKeysGoToTheVault(t *testing.T) {
 
 	// Plain keys are still masked, and the word holds only for the column that it was given for.
 	w.exec(w.owner, "INSERT INTO orders VALUES ('ord_7'), ('ana.souza@example.com')")
-	w.wantFinding(findings.UnauditedChange, 2, `{"code":"ord_7"}`, "[email:")
+	w.wantFinding(findings.UnauditedChange, 2, `{"code": "ord_7"}`, "[email:")
 	w.exec(w.owner, "ALTER TABLE orders RENAME code TO login; INSERT INTO orders VALUES ('ana.souza')")
 	w.wantFinding(findings.UnauditedChange, 1, "may be personal")
 

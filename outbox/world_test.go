@@ -29,7 +29,11 @@ type database struct {
 
 func newBareDatabase(t *testing.T) *database {
 	t.Parallel()
-	d := &database{t: t, Database: pgtest.New(t)}
+	return withRoles(t, pgtest.New(t))
+}
+
+func withRoles(t *testing.T, empty pgtest.Database) *database {
+	d := &database{t: t, Database: empty}
 	d.appRole, d.relayRole = d.Name+"_App", d.Name+"_relay"
 	d.owner, d.app, d.relay = d.connect(d.URL), d.connect(d.newRole(d.appRole)), d.connect(d.newRole(d.relayRole))
 	d.exec(d.owner, `CREATE TABLE payments (id bigserial PRIMARY KEY, payee text);
@@ -37,10 +41,11 @@ func newBareDatabase(t *testing.T) *database {
 	return d
 }
 
-func newDatabase(t *testing.T) *database {
-	d := newBareDatabase(t)
-	_, err := Install(t.Context(), d.owner, d.roles())
-	st.Check(t, err)
+func newDatabase(t *testing.T) *database { return newBareDatabase(t).install() }
+
+func (d *database) install() *database {
+	_, err := Install(d.t.Context(), d.owner, d.roles())
+	st.Check(d.t, err)
 	return d
 }
 
@@ -112,8 +117,10 @@ type world struct {
 	log *st.Log
 }
 
-func newWorld(t *testing.T) *world {
-	w := &world{database: newDatabase(t), server: st.Start(t, st.Config(t)), log: new(st.Log)}
+func newWorld(t *testing.T) *world { return newDatabase(t).withServer() }
+
+func (d *database) withServer() *world {
+	w := &world{database: d, server: st.Start(d.t, st.Config(d.t)), log: new(st.Log)}
 	w.writer = w.server.Mint(api.TokenRequest{Name: "relay", Roles: []string{"writer"}})
 	w.Relay = Relay{DB: w.relay, Log: slog.New(slog.NewTextHandler(w.log, nil))}
 	w.sendTo(w.server.URL, w.writer.Token)
