@@ -87,7 +87,7 @@ func TestClientsKnowEveryFieldOfTheEvent(t *testing.T) {
 	}
 }
 
-const payments, kills = 300, 3
+const payments, paymentsPerKill = 300, 75
 
 // A payer makes the payments through a client's Run, and writes each one's number to ran.
 type payer func(t *testing.T, url, token string, ran io.Writer) (run func() error)
@@ -143,7 +143,7 @@ func TestClientsLoseNothingToAKilledServer(t *testing.T) {
 
 			runs := 0
 			for lines := bufio.NewScanner(printed); lines.Scan(); {
-				if runs++; runs%(payments/(kills+1)) == 0 && runs < payments {
+				if runs++; runs%paymentsPerKill == 0 && runs < payments {
 					front.target.Store(nil)
 					server.kill()
 					server = w.serve()

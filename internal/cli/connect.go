@@ -56,12 +56,6 @@ func (a *app) findTarget() (target, error) {
 	return t, nil
 }
 
-// check refuses a target before anything is sent to it.
-func (t target) check() error {
-	_, err := trilha.NewClient(trilha.Options{URL: t.url, Token: t.token})
-	return err
-}
-
 // clientOptions are for a command that sets its own retries on the Go client.
 func (a *app) clientOptions() (trilha.Options, error) {
 	t, err := a.findTarget()
@@ -76,7 +70,7 @@ func (a *app) clientOptions() (trilha.Options, error) {
 		}
 		opts.Transport = &http.Transport{TLSClientConfig: trust, ForceAttemptHTTP2: true}
 	}
-	return opts, t.check()
+	return opts, nil
 }
 
 func (a *app) connect() (*client, error) {
