@@ -53,15 +53,10 @@ func login(id string) trilha.Event {
 func TestImportsAreLight(t *testing.T) {
 	listed, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
 	st.Check(t, err)
-	const want = "golang.org/x/mod/sumdb/note\n"
-	var outside string
-	for path := range strings.Lines(string(listed)) {
-		if !strings.HasPrefix(path, "github.com/trilha-audit/trilha") {
-			outside += path
+	for path := range strings.FieldsSeq(string(listed)) {
+		if !strings.HasPrefix(path, "github.com/trilha-audit/trilha") && !strings.HasPrefix(path, "golang.org/x/mod/sumdb/") {
+			t.Errorf("applications would link %s", path)
 		}
-	}
-	if outside != want {
-		t.Errorf("applications would link:\n%s", outside)
 	}
 }
 

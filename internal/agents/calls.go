@@ -131,7 +131,7 @@ func assemble(records []*call) []*call {
 }
 
 // pair gives each end to the earliest open start of the same caller and target.
-// An end without one is a call by itself.
+// An end without one, like a denial, is a call by itself.
 func pair(records []*call) (calls []*call) {
 	type flow struct {
 		correlationID, actor string
@@ -145,7 +145,7 @@ func pair(records []*call) (calls []*call) {
 			if latest[f] != nil {
 				latest[f].absorb(c)
 			}
-		case c.status != "started" && len(open[f]) > 0:
+		case c.status != "started" && c.status != "denied" && len(open[f]) > 0:
 			open[f][0].absorb(c)
 			open[f][0].status, open[f] = c.status, open[f][1:]
 		default:
