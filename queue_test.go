@@ -1,6 +1,7 @@
 package trilha_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -40,7 +41,7 @@ func (f *fake) client(t *testing.T, opts trilha.Options) *trilha.Client {
 }
 
 func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, _ := io.ReadAll(r.Body)
+	body, _ := io.ReadAll(cmp.Or[io.ReadCloser](r.Body, http.NoBody))
 	var ids []string
 	var answer trilha.Receipts
 	for line := range strings.Lines(string(body)) {
@@ -211,7 +212,7 @@ func TestRetries(t *testing.T) {
 }
 
 func TestOnlyWhatIsSafeToRepeatIsRetried(t *testing.T) {
-	for want, r := range map[int][]trilha.Request{1: {{Method: http.MethodPost}}, 2: {{}, {Method: http.MethodPost, Repeatable: true}}} {
+	for want, r := range map[int][]trilha.Request{1: {{Method: http.MethodPost}, {Body: strings.NewReader("{}"), Repeatable: true}}, 2: {{}, {Method: http.MethodPost, Repeatable: true}}} {
 		for _, r := range r {
 			synctest.Test(t, func(t *testing.T) {
 				server := &fake{script: []int{503}}

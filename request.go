@@ -22,8 +22,9 @@ type Request struct {
 	Path   string // such as /v1/holds, with each name in it escaped
 	Query  url.Values
 	// Body is sent as it is if it is a []byte, and otherwise marshalled as JSON.
+	// An io.Reader is streamed, left open, and never sent twice.
 	Body any
-	// ContentType is that of a []byte body: JSON Lines by default.
+	// ContentType is that of a body that is not marshalled: JSON Lines by default.
 	ContentType string
 	// Repeatable says that sending it twice does no harm, as with any GET.
 	Repeatable bool
@@ -36,7 +37,7 @@ func (c *Client) Call[T any](ctx context.Context, r Request) (answer T, err erro
 		answer, err = c.callOnce[T](ctx, r)
 		return err
 	}
-	if r.Repeatable || r.Method == "" || r.Method == http.MethodGet {
+	if _, isStream := r.Body.(io.Reader); !isStream && (r.Repeatable || r.Method == "" || r.Method == http.MethodGet) {
 		err = c.retry(ctx, try)
 	} else {
 		err = try()
@@ -65,18 +66,13 @@ func (c *Client) errNotTrilha() error {
 // closes its body. A refusal is a [*Problem], and a failure to connect or to
 // read the body a [*ConnectionError].
 func (c *Client) Send(ctx context.Context, r Request) (*http.Response, error) {
-	body, isRaw := r.Body.([]byte)
-	contentType := cmp.Or(r.ContentType, "application/x-ndjson")
-	if !isRaw && r.Body != nil {
-		var err error
-		if body, err = json.Marshal(r.Body); err != nil {
-			return nil, err
-		}
-		contentType = "application/json"
+	body, contentType, err := r.content()
+	if err != nil {
+		return nil, err
 	}
 	var connected atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	req, err := http.NewRequestWithContext(traced, r.Method, c.opts.URL+r.Path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(traced, r.Method, c.opts.URL+r.Path, body)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
@@ -97,6 +93,21 @@ func (c *Client) Send(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	resp.Body = &answerBody{ReadCloser: resp.Body, ctx: ctx, client: c}
 	return resp, nil
+}
+
+func (r Request) content() (_ io.Reader, contentType string, err error) {
+	contentType = cmp.Or(r.ContentType, "application/x-ndjson")
+	switch body := r.Body.(type) {
+	case nil:
+		return nil, "", nil
+	case []byte:
+		return bytes.NewReader(body), contentType, nil
+	case io.Reader:
+		return io.NopCloser(body), contentType, nil
+	default:
+		data, err := json.Marshal(body)
+		return bytes.NewReader(data), "application/json", err
+	}
 }
 
 func withoutURL(err error) error {

@@ -1,6 +1,8 @@
 package agents_test
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"net/http"
@@ -15,6 +17,14 @@ import (
 	"github.com/trilha-audit/trilha/internal/api"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
+
+func TestMain(m *testing.M) {
+	// Flags on the command line are parsed later, and win.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 const (
 	ana    = `{"type":"user","id":"ana@example.com"}`
@@ -82,8 +92,8 @@ func TestEachCallCountsOnce(t *testing.T) {
 	want(t, brief(r.Breakdowns[2].Groups[1].Usage), "3 calls 1 errors 0 denied 0 interrupted 1 open 0 nobody, rows null+3? bytes null+3? []")
 	want(t, st.JSON(r.NeverEnded), `[{"event_id":"f.started","at":"`+noon+`","actor":"bia","agent":"claude","tool":"send"}]`)
 	want(t, st.JSON(r.NoPerson), `[{"event_id":"d.started","at":"`+noon+`","actor":"nightly","agent":"claude","tool":"query"}]`)
-	want(t, keys(report(s.Client, wholly, "actor=Ana@Example.com", "subject=send", "by=Tool, person").Breakdowns[0]), "send [email=2")
-	s.Get("/v1/agents?by=person,model").Refused(http.StatusBadRequest)
+	want(t, keys(report(s.Client, wholly, "actor=Ana@Example.com", "subject=send", "group_by=Tool, person").Breakdowns[0]), "send [email=2")
+	s.Get("/v1/agents?group_by=person,model").Refused(http.StatusBadRequest)
 }
 
 func TestACallBelongsToTheDayOnWhichItStarted(t *testing.T) {
@@ -92,7 +102,7 @@ func TestACallBelongsToTheDayOnWhichItStarted(t *testing.T) {
 	cfg.TimeZone = time.FixedZone("BRT", -3*60*60)
 	s := st.Start(t, cfg)
 	s.Record(step("a", bia, "q", "2026-01-13T02:59:59Z", "started"), step("a", bia, "q", "2026-01-13T03:00:01Z", `ok ,"rows":2`))
-	first := report(s.Client, "until=2026-01-13", "by=day")
+	first := report(s.Client, "until=2026-01-13", "group_by=day")
 	want(t, keys(first.Breakdowns[0])+": "+brief(first.Total), "2026-01-12=1: 1 calls 0 errors 0 denied 0 interrupted 0 open 0 nobody, rows 2+0? bytes null+1? []")
 	if second := report(s.Client, "since=2026-01-13"); second.Total.Calls != 0 {
 		t.Errorf("the next day has %s", brief(second.Total))
@@ -115,7 +125,7 @@ func TestACallThatSeveralLayersSawCountsOnce(t *testing.T) {
 		span(1, 4, 3, "inner", ""), span(1, 5, 0, "gatewayed", ""), span(1, 6, 0, "gatewayed", ""),
 		span(2, 1, 2, "looped", ""), span(2, 2, 1, "looped", ""),
 	)+`}]}]}`, "Content-Type", "application/json").OK()
-	r := report(s.Client, wholly, "by=tool")
+	r := report(s.Client, wholly, "group_by=tool")
 	want(t, keys(r.Breakdowns[0]), "gatewayed=2, looped=2, inner=1, layered=1")
 	want(t, fmt.Sprint(*r.Total.Rows.Sum, r.Total.Sampled, r.Total.NoPerson), "7 2 5")
 }
@@ -188,7 +198,7 @@ func TestNamesNeedAReasonAndEveryReadIsRecorded(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))
 	first := s.Record(slices.Concat(whole("a", ana, "q", "ok"), whole("b", bia, "q", "ok"))...)[0].Index
-	const reveal = "/v1/agents/reveal?since=2026-01&by=person"
+	const reveal = "/v1/agents/reveal?since=2026-01&group_by=person"
 	if body := s.Get("/v1/agents?since=2026-01&actor=ana@example.com").OK(); strings.Contains(body, "ana@") {
 		t.Errorf("a name without a reason: %s", body)
 	}

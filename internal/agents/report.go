@@ -14,7 +14,7 @@ import (
 type Report struct {
 	Window     trilha.Window `json:"window"`
 	Total      Usage         `json:"total"`
-	Breakdowns []Breakdown   `json:"breakdowns" doc:"One for each value of by, in that order."`
+	Breakdowns []Breakdown   `json:"breakdowns" doc:"One for each group_by, in that order."`
 	NeverEnded []Call        `json:"never_ended" doc:"The latest 100 of the calls that total.never_ended counts."`
 	NoPerson   []Call        `json:"no_person" doc:"The latest 100 of the calls that total.no_person counts."`
 }
@@ -22,7 +22,7 @@ type Report struct {
 // A Breakdown splits the calls by one or more of person, agent, tool and day.
 type Breakdown struct {
 	By     []string `json:"by"`
-	Groups []Group  `json:"groups" doc:"By day if that is among by, and then with the most calls first."`
+	Groups []Group  `json:"groups" doc:"Earliest day first, if they are by day, and then with the most calls first."`
 }
 
 // A Group is the calls that share a Key.

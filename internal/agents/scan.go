@@ -115,15 +115,12 @@ func (s Source) complete(ctx context.Context, found *selection, take func(*call)
 
 // pin replaces the times in filters with instants, so that an age means the
 // same in each search.
-func (s Source) pin(ctx context.Context, filters url.Values) (trilha.Window, error) {
-	q, err := search.New(ctx, s.Trail, s.Scope, filters)
-	if err != nil {
-		return trilha.Window{}, err
-	}
-	for name, at := range map[string]time.Time{"since": q.Window.Since, "until": q.Window.Until} {
+func pin(filters url.Values, now time.Time) (trilha.Window, error) {
+	window, err := search.ReadWindow(filters, now)
+	for name, at := range map[string]time.Time{"since": window.Since, "until": window.Until} {
 		if filters.Has(name) {
 			filters.Set(name, at.Format(time.RFC3339Nano))
 		}
 	}
-	return q.Window, nil
+	return window, err
 }

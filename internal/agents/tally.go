@@ -22,14 +22,14 @@ const (
 
 var dimensions = []string{"person", "agent", "tool", "day"}
 
-// Parameters are those of a report. All but by are a search's.
+// Parameters are those of a report. All but group_by are a search's.
 var Parameters = []search.Filter{
 	{Name: "since", Help: "Started at or after: RFC 3339, a date, a month, or an age such as 90d. Without since or until, " + defaultPeriod + "."},
 	{Name: "until", Help: "Started before."},
 	{Name: "actor", Help: "Who called."},
 	{Name: "agent", Help: "Through which software."},
 	{Name: "subject", Help: "The tool, resource or prompt."},
-	{Name: "by", Repeatable: true, Help: "person, agent, tool or day, or several with commas between them. Each by gives one breakdown; by default, one for each of the four."},
+	{Name: "group_by", Repeatable: true, Help: "person, agent, tool or day, or several with commas between them. Each gives one breakdown; by default, one for each of the four."},
 }
 
 // A Tally is a Report, with the records that it gives away.
@@ -57,16 +57,16 @@ type mention struct {
 // Count reads params, which search.CheckParameters has accepted as Parameters.
 func Count(ctx context.Context, s Source, params url.Values) (*Tally, error) {
 	t := &Tally{zone: s.Scope.Zone, people: map[string]mention{}}
-	err := t.plan(params["by"])
+	err := t.plan(params["group_by"])
 	if err != nil {
 		return nil, err
 	}
 	filters := url.Values{}
 	maps.Copy(filters, params)
-	if filters.Del("by"); !filters.Has("since") && !filters.Has("until") {
+	if filters.Del("group_by"); !filters.Has("since") && !filters.Has("until") {
 		filters.Set("since", defaultPeriod)
 	}
-	if t.Window, err = s.pin(ctx, filters); err != nil {
+	if t.Window, err = pin(filters, s.Trail.Now().In(t.zone)); err != nil {
 		return nil, err
 	}
 	if t.costs, err = reconcile.LoadCosts(ctx, s.Trail); err != nil {
@@ -84,13 +84,13 @@ func (t *Tally) plan(breakdowns []string) error {
 		breakdowns = dimensions
 	}
 	if len(breakdowns) > maxBreakdowns {
-		return refusal.New(refusal.TooLarge, "by is given more than %d times; ask for the others in another report", maxBreakdowns).At("by")
+		return refusal.New(refusal.TooLarge, "a report has at most %d breakdowns; ask for the others in another report", maxBreakdowns).At("group_by")
 	}
 	for _, text := range breakdowns {
 		var by []string
 		for name := range strings.SplitSeq(strings.ToLower(text), ",") {
 			if name = strings.TrimSpace(name); !slices.Contains(dimensions, name) || slices.Contains(by, name) {
-				return refusal.New(refusal.Malformed, "by must be person, agent, tool or day, or several of them with commas between, each once").At("by")
+				return refusal.New(refusal.Malformed, "calls can be grouped by person, agent, tool or day; to combine them, put commas between them and name each once").At("group_by")
 			}
 			by = append(by, name)
 		}
@@ -126,7 +126,7 @@ func (t *Tally) add(c *call) error {
 		}
 		if t.groups[i][key] == nil {
 			if t.size++; t.size > maxGroups {
-				return refusal.New(refusal.TooLarge, "the report would have more than %d groups; choose a shorter period, one actor or agent, or less in by", maxGroups)
+				return refusal.New(refusal.TooLarge, "the report would have more than %d groups; choose a shorter period, one actor or agent, or a coarser grouping", maxGroups)
 			}
 			t.groups[i][key] = new(Usage)
 		}

@@ -59,13 +59,12 @@ func (c *call) recordSpans(body []byte, encoding, mediaType string) (*otlp.Expor
 	if err != nil {
 		return nil, err
 	}
-	acts := len(export.Events) + export.Rejected
 	added, err := c.session.AppendEach(ctx, export.Events, export.Reject)
 	if err != nil {
 		return nil, err
 	}
 	// OTLP's answer has no place for these, short of a warning in every exporter's log.
-	for outcome, n := range map[string]int{"Recorded": added, "Duplicate": acts - added - export.Rejected, "Ignored": export.Ignored, "Rejected": export.Rejected} {
+	for outcome, n := range export.Count(added) {
 		c.w.Header().Set("Trilha-Spans-"+outcome, strconv.Itoa(n))
 	}
 	return export, nil

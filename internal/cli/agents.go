@@ -39,7 +39,7 @@ Examples:
 }
 
 func (cmd agentsCmd) Run(ctx context.Context, a *app) error {
-	r := request{method: http.MethodGet, path: "/v1/agents", query: url.Values{"by": cmd.By}}
+	r := request{method: http.MethodGet, path: "/v1/agents", query: url.Values{"group_by": cmd.By}}
 	for name, value := range map[string]string{"since": cmd.Since, "until": cmd.Until, "actor": cmd.Actor, "agent": cmd.Agent, "subject": cmd.Tool} {
 		if value != "" {
 			r.query.Set(name, value)

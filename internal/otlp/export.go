@@ -23,6 +23,7 @@ type Export struct {
 	Rejected int
 
 	spanIDs []string // of Events
+	refused int      // of Events
 	reason  string   // of the first rejection
 }
 
@@ -50,6 +51,7 @@ func Read(body []byte, mediaType string) (*Export, error) {
 
 // Reject notes that one of Events was refused.
 func (e *Export) Reject(position int, why *refusal.Error) {
+	e.refused++
 	e.reject("span "+e.spanIDs[position], why.Detail)
 }
 
