@@ -18,7 +18,7 @@ import (
 
 const (
 	defaultPoolSize = 8
-	connectTimeout  = 5 * time.Second
+	connectTimeout  = 3 * time.Second
 	// deadPeerTimeout is how long a machine may be silent before its connections are dropped.
 	deadPeerTimeout = 6 * time.Second
 )

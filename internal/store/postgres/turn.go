@@ -11,7 +11,8 @@ import (
 )
 
 // failoverPause gives every server time to see whether a new primary has what it acknowledged.
-const failoverPause = 3 * time.Second
+// A server looks each second, and may first wait for the old one to answer.
+const failoverPause = connectTimeout + 2*time.Second
 
 // marks are trail.Marks with what only the engine needs.
 type marks struct {
