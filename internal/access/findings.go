@@ -16,11 +16,6 @@ var (
 	ReportFindings  = Permission{"report findings", []string{Writer}, false}
 )
 
-func (g *Gate) openFindings(context.Context) error {
-	g.Findings = findings.New(g.Trail)
-	return nil
-}
-
 // Findings returns one page, and records which events it named.
 func (s *Session) Findings(ctx context.Context, filter findings.Filter) (findings.Listing, error) {
 	if err := s.Require(ctx, ReadFindings); err != nil {

@@ -47,6 +47,15 @@ func findingRoutes() []route {
 				return c.answer(ResolveAnswer{resolved}, err)
 			}),
 		},
+		{
+			method: http.MethodPost, path: "/v1/checks", id: "runChecks", summary: "Run the checks that are due, without waiting for their next turn",
+			needs: &access.RunChecks, gives: access.Health{},
+			handle: func(c *call) error { return c.answer(c.session.RunChecks(c.r.Context())) },
+		},
+		{
+			method: http.MethodGet, path: "/metrics", id: "metrics", summary: "Read the trail's metrics, for Prometheus",
+			needs: &access.ReadMetrics, gives: mediaTypes{"text/plain"}, handle: (*call).metrics,
+		},
 	}
 }
 

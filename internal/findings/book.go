@@ -27,16 +27,17 @@ type facts struct {
 
 // An entry is what one record says of one finding.
 type entry struct {
-	ID         string  `json:"id,omitzero"` // but when it is raised, which gives it one
-	Key        digest  `json:"key"`
-	Kind       Kind    `json:"kind"`
-	Action     string  `json:"action,omitzero"`
-	Ref        string  `json:"ref,omitzero"`
-	Amount     string  `json:"amount,omitzero"`
-	Detail     string  `json:"detail,omitzero"`
-	Records    []int64 `json:"records,omitzero"`
-	Count      int64   `json:"count,omitzero"`
-	IsOverflow bool    `json:"overflow,omitzero"`
+	ID         string   `json:"id,omitzero"` // but when it is raised, which gives it one
+	Key        digest   `json:"key"`
+	Kind       Kind     `json:"kind"`
+	Action     string   `json:"action,omitzero"`
+	Ref        string   `json:"ref,omitzero"`
+	Amount     string   `json:"amount,omitzero"`
+	Detail     string   `json:"detail,omitzero"`
+	Missing    []string `json:"missing,omitzero"`
+	Records    []int64  `json:"records,omitzero"`
+	Count      int64    `json:"count,omitzero"`
+	IsOverflow bool     `json:"overflow,omitzero"`
 }
 
 // A place is where a finding was raised: a record, and a position in it from 1.
@@ -92,26 +93,25 @@ func (b *Book) read(ctx context.Context, use func()) error {
 }
 
 func (b *Book) apply(r *trail.Stored) error {
+	action := r.Action()
+	if action == ActionRaised {
+		raised, err := Raised(r)
+		for _, f := range raised {
+			b.open[f.key] = &f
+		}
+		return err
+	}
 	said, err := r.Metadata[facts]()
 	if err != nil {
 		return err
 	}
-	// The tree's strings would keep the whole record in memory.
-	action, by := r.Action(), strings.Clone(r.Tree.TextAt("actor", "id"))
-	for i, e := range said.Findings {
-		f := b.open[e.Key]
-		switch {
-		case action == ActionRaised:
-			at := place{r.Entry.Index, i + 1}
-			b.open[e.Key] = &Finding{
-				ID: at.id(), Kind: e.Kind, Status: Open, Action: e.Action, Ref: e.Ref, Amount: e.Amount, Detail: e.Detail,
-				Count: max(e.Count, 1), IsOverflow: e.IsOverflow, Records: e.Records, RaisedAt: r.Seal.RecordedAt, RaisedBy: by,
-				key: e.Key, place: at,
-			}
+	by := strings.Clone(r.Tree.TextAt("actor", "id"))
+	for _, e := range said.Findings {
+		switch f := b.open[e.Key]; {
 		case f == nil:
 			delete(b.accepted, e.Key)
 		case action == actionCounted:
-			f.Count, f.Records = e.Count, e.Records
+			f.Count, f.Records, f.Missing = e.Count, e.Records, e.Missing
 		default:
 			f.Status, f.ClosedAt, f.ClosedBy, f.Note = Settled, r.Seal.RecordedAt, by, said.Note
 			if action == actionResolved {
@@ -132,6 +132,34 @@ func (b *Book) close(f *Finding) {
 	if b.closed = append(b.closed, f); len(b.closed) == 2*maxClosed {
 		b.closed = slices.Clone(b.closed[maxClosed:])
 	}
+}
+
+// OldestOpen returns the index of the record that raised the oldest open finding, or else one beyond any.
+func (b *Book) OldestOpen(ctx context.Context) (index int64, err error) {
+	err = b.read(ctx, func() {
+		index = b.size
+		for _, f := range b.open {
+			index = min(index, f.place.index)
+		}
+	})
+	return index, err
+}
+
+// Raised returns the findings that a record with ActionRaised opened, as they were then.
+func Raised(r *trail.Stored) ([]Finding, error) {
+	said, err := r.Metadata[facts]()
+	// The tree's strings would keep the whole record in memory.
+	by := strings.Clone(r.Tree.TextAt("actor", "id"))
+	raised := make([]Finding, len(said.Findings))
+	for i, e := range said.Findings {
+		at := place{r.Entry.Index, i + 1}
+		raised[i] = Finding{
+			ID: at.id(), Kind: e.Kind, Status: Open, Action: e.Action, Ref: e.Ref, Amount: e.Amount, Detail: e.Detail, Missing: e.Missing,
+			Count: max(e.Count, 1), IsOverflow: e.IsOverflow, Records: e.Records, RaisedAt: r.Seal.RecordedAt, RaisedBy: by,
+			key: e.Key, place: at,
+		}
+	}
+	return raised, err
 }
 
 // OpenCounts returns how many findings of each kind are open.

@@ -44,8 +44,8 @@ const lockName = "findings"
 // Apply settles first, and then raises.
 func (b *Book) Apply(ctx context.Context, c Change) (outcome Outcome, err error) {
 	err = b.trail.Exclusively(ctx, lockName, func(ctx context.Context) error {
-		d := draft{Book: b, masking: b.trail.Masking(), ended: map[digest]bool{}, met: map[digest]bool{}, leftOut: map[Kind]int64{}}
-		if err := b.read(ctx, func() { d.decide(c) }); err != nil {
+		d, err := b.draft(ctx, c)
+		if err != nil {
 			return err
 		}
 		outcome = d.outcome
@@ -56,10 +56,22 @@ func (b *Book) Apply(ctx context.Context, c Change) (outcome Outcome, err error)
 		if len(acts) == 0 {
 			return nil
 		}
-		_, err := b.trail.Record(ctx, acts...)
+		_, err = b.trail.Record(ctx, acts...)
 		return err
 	})
 	return outcome, err
+}
+
+// IsNews reports whether c would change a finding. It takes no lock across
+// servers, and reads c.Raise, which must then bear a second reading.
+func (b *Book) IsNews(ctx context.Context, c Change) (bool, error) {
+	d, err := b.draft(ctx, c)
+	return len(d.settled)+len(d.counted)+len(d.raised) > 0, err
+}
+
+func (b *Book) draft(ctx context.Context, c Change) (*draft, error) {
+	d := &draft{Book: b, masking: b.trail.Masking(), ended: map[digest]bool{}, met: map[digest]bool{}, leftOut: map[Kind]int64{}}
+	return d, b.read(ctx, func() { d.decide(c) })
 }
 
 // entriesPerRecord keeps a record, and the alert that is made of it, small.
@@ -126,8 +138,8 @@ func (d *draft) raise(p Problem) {
 		d.outcome.Known++
 	case (f != nil || isAccepted) && !d.ended[key]:
 		d.outcome.Known++
-		if p.Kind.isTally() && f.Count <= MaxCount {
-			d.count(f, f.Count+max(p.Count, 1), p.Records)
+		if p.Kind.isTally() && (f.Count <= MaxCount || len(union(f.Missing, p.Missing)) > len(f.Missing)) {
+			d.count(f, f.Count+max(p.Count, 1), p)
 		}
 	case d.counts[p.Kind] >= MaxOpen:
 		d.outcome.LeftOut++
@@ -135,7 +147,7 @@ func (d *draft) raise(p Problem) {
 	default:
 		d.add(entry{
 			Key: key, Kind: p.Kind, Action: p.Action, Ref: d.maskID(p.Ref), Amount: p.Amount, Count: p.Count,
-			Detail: shorten(d.masking.Text(p.Detail, noPseudonym)), Records: firstRecords(p.Records),
+			Detail: shorten(d.masking.Text(p.Detail, noPseudonym)), Missing: union(p.Missing), Records: firstRecords(p.Records),
 		})
 	}
 }
@@ -146,9 +158,16 @@ func (d *draft) add(e entry) {
 	d.outcome.Raised++
 }
 
-func (d *draft) count(f *Finding, count int64, more []int64) {
+func (d *draft) count(f *Finding, count int64, more Problem) {
 	d.met[f.key] = true
-	d.counted = append(d.counted, entry{ID: f.ID, Key: f.key, Kind: f.Kind, Count: count, Records: firstRecords(slices.Concat(f.Records, more))})
+	d.counted = append(d.counted, entry{
+		ID: f.ID, Key: f.key, Kind: f.Kind, Count: count,
+		Missing: union(f.Missing, more.Missing), Records: firstRecords(slices.Concat(f.Records, more.Records)),
+	})
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
 func (d *draft) overflow(kind Kind, source string) {
@@ -161,9 +180,9 @@ func (d *draft) overflow(kind Kind, source string) {
 		detail := fmt.Sprintf("More problems of this kind came while %d findings of it were open, and have no finding of their own.", MaxOpen)
 		d.add(entry{Key: key, Kind: kind, Detail: detail, Count: count, IsOverflow: true})
 	case source != "" && count != f.Count:
-		d.count(f, count, nil)
+		d.count(f, count, Problem{})
 	case source == "" && f.Count <= MaxCount:
-		d.count(f, f.Count+count, nil)
+		d.count(f, f.Count+count, Problem{})
 	}
 }
 

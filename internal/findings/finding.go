@@ -15,9 +15,6 @@ import (
 	"github.com/trilha-audit/trilha"
 )
 
-// Settings are unused.
-type Settings struct{}
-
 // A Kind is a sort of problem. The names are stored.
 type Kind string
 
@@ -68,7 +65,7 @@ const (
 	// problems are counted in one overflow finding.
 	MaxOpen = 1000
 	// MaxRecords is how many records a finding points to at most.
-	MaxRecords = 20
+	MaxRecords = 100
 	// MaxCount is where a tally stops, so that it does not add records for ever.
 	MaxCount = 1000
 
@@ -92,6 +89,8 @@ type Problem struct {
 	Amount string
 	// Detail is a sentence. It must quote nothing from an event.
 	Detail string
+	// Missing names the evidence that incomplete acts lack.
+	Missing []string
 	// Records are the indexes of the events concerned.
 	Records []int64
 	// Count is how many acts or rows it stands for, if more than one.
@@ -117,9 +116,10 @@ type Finding struct {
 	Ref        string     `json:"ref,omitzero" doc:"An external id, table, source or check."`
 	Amount     string     `json:"amount,omitzero" doc:"What the statement says ran."`
 	Detail     string     `json:"detail"`
+	Missing    []string   `json:"missing,omitzero" doc:"The evidence that incomplete acts lack."`
 	Count      int64      `json:"count" doc:"How many acts or rows it stands for. A tally stops once it has passed 1,000."`
 	IsOverflow bool       `json:"overflow,omitzero" doc:"It stands for the problems that came while 1,000 of its kind were open."`
-	Events     []EventRef `json:"events,omitzero" doc:"Up to 20 of the events concerned, but for those that were removed."`
+	Events     []EventRef `json:"events,omitzero" doc:"Up to 100 of the events concerned, but for those that were removed."`
 	RaisedAt   time.Time  `json:"raised_at"`
 	RaisedBy   string     `json:"raised_by"`
 	ClosedAt   time.Time  `json:"closed_at,omitzero"`
@@ -141,6 +141,6 @@ type EventRef struct {
 
 func (f *Finding) copy() Finding {
 	c := *f
-	c.Records = slices.Clone(f.Records)
+	c.Records, c.Missing = slices.Clone(f.Records), slices.Clone(f.Missing)
 	return c
 }

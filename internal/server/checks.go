@@ -7,4 +7,4 @@ import (
 )
 
 // runChecks runs a trail's scheduled checks and sends its alerts, until ctx ends.
-func (ts *trails) runChecks(ctx context.Context, gate *access.Gate) {}
+func (ts *trails) runChecks(ctx context.Context, gate *access.Gate) { gate.RunScheduled(ctx) }
