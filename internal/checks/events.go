@@ -45,7 +45,9 @@ func (r *Runner) eventsJob() *job {
 				found.add(findings.Incomplete, suspect, "Acts of this action lack evidence that they need.", missing...)
 			}
 		})
+		// Acts that a full tally did not count would otherwise raise it anew once it is resolved.
 		problems := found.all()
+		p.mustBeLast = len(problems) > 0
 		if !p.isFull {
 			var silent []findings.Problem
 			silent, p.change.Settle = r.judgeSources(p, seenUntil)

@@ -48,8 +48,10 @@ type pass struct {
 	read int
 	// isFull says that it had no room for all that were waiting.
 	isFull bool
-	now    time.Time
-	change findings.Change
+	// mustBeLast says that these records must not be read again, even if they change no finding now.
+	mustBeLast bool
+	now        time.Time
+	change     findings.Change
 }
 
 // follow makes the job that passes look, in order, the records that fit q.
@@ -72,7 +74,7 @@ func (r *Runner) follow(name string, q index.Query, look func(ctx context.Contex
 			return nil, err
 		}
 		// In one commit with the findings, so that no act is ever counted twice.
-		if p.change.With = []trail.Act{p.act(name)}; p.read >= minStretch {
+		if p.change.With = []trail.Act{p.act(name)}; p.read >= minStretch || p.mustBeLast {
 			return r.applying(p.change), nil
 		}
 		return r.ifNews(ctx, p.change)

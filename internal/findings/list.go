@@ -3,6 +3,7 @@ package findings
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
+	"github.com/trilha-audit/trilha/internal/trail"
 )
 
 // A Filter chooses findings. Its zero value is the first page of the open ones.
@@ -113,14 +115,9 @@ func (b *Book) describe(ctx context.Context, findings []Finding) error {
 		indexes = append(indexes, f.Records...)
 	}
 	slices.Sort(indexes)
-	type names struct{ event, external string }
-	named := map[int64]names{}
-	for r, err := range b.trail.Records(ctx, slices.Values(slices.Compact(indexes))) {
-		if err != nil {
-			return err
-		}
-		external := cmp.Or(r.Tree.TextAt("execution", "external_id"), r.Tree.TextAt("execution", "job_id"))
-		named[r.Entry.Index] = names{r.ID(), strings.Clone(external)}
+	named, err := b.namesOf(ctx, slices.Compact(indexes))
+	if err != nil {
+		return err
 	}
 	for i := range findings {
 		f := &findings[i]
@@ -134,6 +131,28 @@ func (b *Book) describe(ctx context.Context, findings []Finding) error {
 		}
 	}
 	return nil
+}
+
+type names struct{ event, external string }
+
+// namesOf passes over a damaged record, which must not hide the finding that reports it.
+func (b *Book) namesOf(ctx context.Context, indexes []int64) (map[int64]names, error) {
+	named := map[int64]names{}
+	for len(indexes) > 0 {
+		var unread []int64
+		for r, err := range b.trail.Records(ctx, slices.Values(indexes)) {
+			if errors.Is(err, trail.ErrCorrupt) {
+				unread = slices.DeleteFunc(indexes, func(i int64) bool { return named[i] != names{} })[1:]
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			external := cmp.Or(r.Tree.TextAt("execution", "external_id"), r.Tree.TextAt("execution", "job_id"))
+			named[r.Entry.Index] = names{r.ID(), strings.Clone(external)}
+		}
+		indexes = unread
+	}
+	return named, nil
 }
 
 // Resolve closes all of the findings or none. note has been masked, and has mentions.
