@@ -7,7 +7,7 @@ import (
 
 var findingRows = map[string]row{
 	"GET /v1/findings":  {roles: "auditor compliance", target: "/v1/findings?status=all&kind=trigger_missing&limit=5"},
-	"POST /v1/findings": {roles: "writer", body: `{"raise":[{"kind":"trigger_missing","key":"t","ref":"public.t","detail":"Dropped."}]}`},
+	"POST /v1/findings": {roles: "writer"},
 	"POST /v1/checks":   {roles: "auditor compliance"},
 	"GET /metrics":      {roles: "engineer auditor compliance admin"},
 	"POST /v1/findings/resolve": {

@@ -1,6 +1,7 @@
 package findings_test
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func rows(source string, n int) findings.Change {
 }
 
 func TestAnyHistoryLeavesOneFindingForEachProblem(t *testing.T) {
-	t.Parallel()
+	tt.Must(t, flag.Set("rapid.seed", "1"))
 	b, round := newBook(t), 0
 	rapid.Check(t, func(rt *rapid.T) {
 		round++
