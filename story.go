@@ -79,6 +79,7 @@ type Check struct {
 // A Gap is evidence that an act ought to have, and lacks.
 type Gap struct {
 	Field string `json:"field"`
+	Label string `json:"label" doc:"That it is missing, for people."`
 	Text  string `json:"text"`
 }
 

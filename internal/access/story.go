@@ -44,7 +44,10 @@ type telling struct {
 
 // Story tells the acts that an id names.
 func (s *Session) Story(ctx context.Context, order StoryOrder) (trilha.Story, error) {
-	t, err := s.tell(ctx, order, Read, "trilha.shown", "story")
+	if err := s.allowStory(ctx, order, Read); err != nil {
+		return trilha.Story{}, err
+	}
+	t, err := s.tell(ctx, order, "trilha.shown", "story")
 	if err == nil {
 		_, err = t.recordTelling(ctx)
 	}
@@ -54,11 +57,13 @@ func (s *Session) Story(ctx context.Context, order StoryOrder) (trilha.Story, er
 	return t.story, nil
 }
 
-func (s *Session) tell(ctx context.Context, order StoryOrder, needs Permission, action, format string) (*telling, error) {
+func (s *Session) allowStory(ctx context.Context, order StoryOrder, needs Permission) error {
 	s.Concerning("", url.Values{"id": {order.ID}})
-	if err := s.Require(ctx, needs); err != nil {
-		return nil, err
-	}
+	return s.Require(ctx, needs)
+}
+
+// tell takes the action and format of the record of the read.
+func (s *Session) tell(ctx context.Context, order StoryOrder, action, format string) (*telling, error) {
 	t := &telling{reading: s.startReading(ctx, action, nil), order: order}
 	t.facts.Format = format
 	if err := t.accept(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/authority"
+	"github.com/trilha-audit/trilha/internal/dossier"
 	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/story"
 )
@@ -33,6 +34,10 @@ func storyRoutes() []route {
 			needs: &access.Reveal, params: storyParams, takes: RevealRequest{}, gives: trilha.Story{}, handle: withJSON((*call).revealStory),
 		},
 		{
+			method: http.MethodPost, path: "/v1/dossier", id: "dossier", summary: "Download a story as a PDF, in the selection bundle that proves it",
+			needs: &access.Export, params: storyParams, takes: DossierRequest{}, gives: mediaTypes{zipType}, handle: withJSON((*call).dossier),
+		},
+		{
 			method: http.MethodGet, path: "/v1/history", id: "history", summary: "List everything that happened to a subject, with its reads, exports and refusals",
 			needs: &access.Read, params: story.HistoryParameters, gives: trilha.Page{}, handle: (*call).history,
 		},
@@ -57,6 +62,10 @@ func (c *call) story() error {
 
 func (c *call) revealStory(req RevealRequest) error {
 	return c.answer(c.session.Story(c.r.Context(), c.storyOrder(true, req.Reason)))
+}
+
+func (c *call) dossier(req DossierRequest) error {
+	return c.session.Dossier(c.r.Context(), c.storyOrder(req.Reveal, req.Reason), c.download(zipType, dossier.FileName))
 }
 
 func (c *call) history() error { return c.answer(c.session.History(c.r.Context(), c.params)) }

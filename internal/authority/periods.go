@@ -38,7 +38,9 @@ func fold(entries []*entry) (holders Holders) {
 	return holders
 }
 
-func compareEntries(a, b *entry) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.Index, b.Index)) }
+func compareEntries(a, b *entry) int {
+	return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.Index, b.Index))
+}
 
 // A history has one holder's entries, in the order in which they occurred.
 type history struct {

@@ -77,7 +77,7 @@ func (t *teller) tellAct(a *act.Act) trilha.Act {
 	told.Summary = t.summary(a, o)
 	for _, name := range a.Missing(t.Actions) {
 		if t.mayKnow(act.PathOf(name)...) {
-			told.Missing = append(told.Missing, trilha.Gap{Field: name, Text: t.sayOr("missing."+name, "missing.required", "Field", name)})
+			told.Missing = append(told.Missing, trilha.Gap{Field: name, Label: t.Say("result.missing"), Text: t.sayOr("missing."+name, "missing.required", "Field", name)})
 		}
 	}
 	return told

@@ -95,6 +95,7 @@ missing.required: 'No record has {{.Field}}, which this action requires.'
 result.passed: Consistent
 result.contradicted: Contradiction
 result.not_checked: Not checked
+result.missing: Missing
 
 check.limited: 'This access covers only some actions, and another event could change this: {{.Text}}'
 

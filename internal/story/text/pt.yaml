@@ -95,6 +95,7 @@ missing.required: 'Nenhum registro traz {{.Field}}, que esta ação exige.'
 result.passed: Coerente
 result.contradicted: Contradição
 result.not_checked: Não conferido
+result.missing: Falta
 
 check.limited: 'Este acesso abrange só algumas ações, e outro evento poderia mudar isto: {{.Text}}'
 
