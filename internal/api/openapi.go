@@ -37,7 +37,10 @@ var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 // schemaName tells apart the types whose names are clear only with their package's.
 func schemaName(t reflect.Type, hint string) string {
 	name := huma.DefaultSchemaNamer(t, hint)
-	return cmp.Or(map[string]string{"mask.Rule": "MaskingRule", "retention.Rule": "RetentionRule", "report.Report": "PersonalData", "trilha.Period": "AuthorityPeriod"}[t.String()], name)
+	return cmp.Or(map[string]string{
+		"mask.Rule": "MaskingRule", "retention.Rule": "RetentionRule", "report.Report": "PersonalData", "trilha.Period": "AuthorityPeriod",
+		"reconcile.Result": "Reconciliation", "reconcile.Period": "ReconciledPeriod", "reconcile.Source": "ReconciledSource", "reconcile.Jobs": "ReconciledJobs",
+	}[t.String()], name)
 }
 
 func describeAPI() *huma.OpenAPI {
@@ -119,7 +122,8 @@ func describeRoute(r route, schemas huma.Registry) *huma.Operation {
 	}
 	if r.takes != nil {
 		content := describeBody(r.takes, schemas)
-		isRequired := r.method == http.MethodPut || len(schemas.SchemaFromRef(content[jsonType].Schema.Ref).Required) > 0
+		_, isFile := r.takes.(mediaTypes)
+		isRequired := isFile || r.method == http.MethodPut || len(schemas.SchemaFromRef(content[jsonType].Schema.Ref).Required) > 0
 		op.RequestBody = &huma.RequestBody{Required: isRequired, Content: content}
 	}
 	if _, takesEvents := r.takes.(trilha.Event); takesEvents {

@@ -20,7 +20,9 @@ type setter func(key string, value *yaml.Node) error
 
 var trailName = regexp.MustCompile(`^[a-z0-9-]+$`)
 
-func (c *Config) applyFile(path string) error {
+func (c *Config) applyFile(path string) error { return walkFile(path, c.keys(filepath.Dir(path))) }
+
+func walkFile(path string, schema setter) error {
 	text, err := os.ReadFile(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -36,7 +38,7 @@ func (c *Config) applyFile(path string) error {
 	case 0:
 		return nil
 	case 1:
-		return c.keys(filepath.Dir(path))("", documents[0].Content[0])
+		return schema("", documents[0].Content[0])
 	default:
 		return fmt.Errorf("line %d: a second YAML document starts here; remove the --- line", documents[1].Line)
 	}

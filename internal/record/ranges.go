@@ -42,7 +42,10 @@ func (r Ranges) All() iter.Seq[int64] {
 }
 
 // ReadActions are those of the records that say who was given which records.
-var ReadActions = []string{"trilha.findings_listed", "trilha.searched", "trilha.shown", "trilha.revealed", "trilha.exported", "trilha.person_reported"}
+var ReadActions = []string{
+	"trilha.searched", "trilha.shown", "trilha.revealed", "trilha.exported", "trilha.person_reported",
+	"trilha.findings_listed", "trilha.reconciliation_read",
+}
 
 // A read record has a term for each block of indexes that it returned. A block
 // of level n has 16^n of them, so even a whole log takes few terms.

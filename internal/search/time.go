@@ -33,7 +33,7 @@ func (p period) span() index.Span {
 
 func (q *Query) readWindow(params url.Values, zone *time.Location) error {
 	now := time.UnixMicro(q.position.Now).In(zone)
-	q.Window = trilha.Window{TimeZone: zoneName(now)}
+	q.Window = trilha.Window{TimeZone: ZoneName(now)}
 	for _, bound := range []struct {
 		name   string
 		used   **time.Time
@@ -64,8 +64,8 @@ func ReadWindow(params url.Values, now time.Time) (trilha.Window, error) {
 	return q.Window, err
 }
 
-// zoneName says more than "Local", which is all that Go knows of the machine's zone.
-func zoneName(now time.Time) string {
+// ZoneName says more than "Local", which is all that Go knows of the machine's zone.
+func ZoneName(now time.Time) string {
 	if name := now.Location().String(); name != "Local" {
 		return name
 	}

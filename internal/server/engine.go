@@ -36,6 +36,9 @@ var (
 
 // checkParts comes before the store is opened, which would create them empty.
 func (ts *trails) checkParts() error {
+	if err := ts.checkMigration(); err != nil {
+		return err
+	}
 	switch {
 	case ts.isShared() && ts.folder.hasLiveLog():
 		return ts.explain("", errEmbeddedLog)

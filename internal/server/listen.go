@@ -31,7 +31,7 @@ func listen(cfg config.Config, bind func(network string, addr *net.TCPAddr) (*ne
 
 	listener, err := bind("tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, "", fmt.Errorf("%s is already in use, perhaps by another Trilha server; stop it, or choose another address with --listen and another folder with --data", cfg.Listen)
+		return nil, "", fmt.Errorf("%s is already in use, perhaps by another Trilha server or gateway; stop it, or choose another address with --listen", cfg.Listen)
 	}
 	if err != nil {
 		return nil, "", err
