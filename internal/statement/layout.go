@@ -38,7 +38,8 @@ func (l Layout) Check() error {
 	case l.ExpectRows < 0:
 		return invalid("--expect-rows must be a whole number above 0").At("expect_rows")
 	}
-	return nil
+	_, err := parseRowTests(l.Rows)
+	return err
 }
 
 func invalid(format string, args ...any) *refusal.Error {

@@ -1,0 +1,86 @@
+package statement
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/money"
+)
+
+// amounts are one column's. Each cell that shows its own decimal mark is read by
+// it, and those cells together settle the ones that do not.
+type amounts struct {
+	// texts are plain, or else unsettled and then a money.Written's Number.
+	texts              Set
+	sawPoint, sawComma bool
+	ambiguousLine      int
+	mark               byte
+}
+
+const (
+	unsettled = "?"
+	// maxExponent keeps 1e999999 from being written out.
+	maxExponent = 40
+	// sheetDigits are those of a number that a spreadsheet keeps. The rest is the noise of a float.
+	sheetDigits = 15
+)
+
+func (a *amounts) add(line int, c cell, isSheet bool) (uint32, error) {
+	text := ""
+	if c.Text != "" || len(c.Items) > 0 {
+		w, err := readAmount(c, isSheet)
+		if err != nil {
+			return 0, err
+		}
+		a.sawPoint, a.sawComma = a.sawPoint || w.Mark == '.', a.sawComma || w.Mark == ','
+		if text = w.Plain(w.Mark); w.IsAmbiguous() {
+			text, a.ambiguousLine = unsettled+w.Number, cmp.Or(a.ambiguousLine, line)
+		}
+	}
+	n, _ := a.texts.Add(text)
+	return uint32(n), nil
+}
+
+func readAmount(c cell, isSheet bool) (money.Written, error) {
+	if isSheet && strings.Contains(c.Text, ".") && len(c.Text) > sheetDigits || isSheet && strings.Contains(c.Text, "E-") {
+		if f, err := strconv.ParseFloat(c.Text, 64); err == nil && !math.IsInf(f, 0) {
+			c = cell{Kind: jsontree.Number, Text: strconv.FormatFloat(f, 'g', sheetDigits, 64)}
+		}
+	}
+	if c.Kind != jsontree.Number {
+		return money.Read(c.Text)
+	}
+	d, _, err := apd.NewFromString(c.Text)
+	if err != nil || d.Exponent > maxExponent || d.Exponent < -maxExponent || d.NumDigits() > maxExponent {
+		return money.Written{}, money.ErrNotAmount
+	}
+	w := money.Written{Number: strings.TrimPrefix(d.Text('f'), "-"), IsNegative: d.Negative}
+	if d.Exponent < 0 {
+		w.Mark = '.'
+	}
+	return w, nil
+}
+
+// settle reports whether every amount now has one value.
+func (a *amounts) settle(decimal string) bool {
+	switch {
+	case decimal == "comma", decimal == "" && a.sawComma && !a.sawPoint:
+		a.mark = ','
+	case decimal == "point", a.sawPoint && !a.sawComma:
+		a.mark = '.'
+	}
+	return a.mark != 0 || a.ambiguousLine == 0
+}
+
+func (a *amounts) plain(n uint32) string {
+	text, isUnsettled := strings.CutPrefix(a.texts.At(int(n)), unsettled)
+	if isUnsettled {
+		return money.Written{Number: text}.Plain(a.mark)
+	}
+	return text
+}
