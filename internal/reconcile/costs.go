@@ -3,7 +3,6 @@ package reconcile
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/record"
@@ -82,6 +81,3 @@ func (c *Costs) Of(correlationID, jobID string) (bytesBilled int64, tables []str
 	slices.Sort(tables)
 	return bytesBilled, slices.Compact(tables), len(counted) > 0
 }
-
-// bareJobID drops the start of project:US.job_id. A job's own id has neither : nor a dot.
-func bareJobID(id string) string { return id[strings.LastIndexAny(id, ":.")+1:] }

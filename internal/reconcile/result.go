@@ -2,7 +2,11 @@
 // says ran, in both directions.
 package reconcile
 
-import "time"
+import (
+	"time"
+
+	"github.com/trilha-audit/trilha"
+)
 
 // The kinds of difference.
 const (
@@ -28,12 +32,19 @@ type Result struct {
 	Source  Source       `json:"source"`
 	Jobs    *Jobs        `json:"jobs,omitzero" doc:"Only for an export of BigQuery jobs."`
 	Notes   []string     `json:"notes" doc:"What else a reader should know, such as what could not be compared."`
-	EventID string       `json:"event_id" doc:"The trilha.reconciled record of this run."`
+
+	EventID  string                 `json:"event_id" doc:"The trilha.reconciled record of this run."`
+	Findings trilha.FindingsOutcome `json:"findings" doc:"What the run did to the findings."`
 }
 
 // Differences returns how many there are, of all kinds.
 func (r *Result) Differences() int {
 	return len(r.WithoutEvent) + len(r.WithoutExecution) + len(r.Mismatched) + len(r.Duplicated)
+}
+
+// IsClean reports whether there is no difference, and no job that nobody accounts for.
+func (r *Result) IsClean() bool {
+	return r.Differences() == 0 && (r.Jobs == nil || len(r.Jobs.Unaccounted) == 0)
 }
 
 // A Difference explains one id in a result's lists.
@@ -46,7 +57,7 @@ type Difference struct {
 	Lines           []int  `json:"lines,omitzero" doc:"The first lines of the statement that have the id. In JSON, its rows are counted instead."`
 	StatementAmount string `json:"statement_amount,omitzero"`
 
-	EventID     string `json:"event_id,omitzero" doc:"The event that gave the act its outcome."`
+	EventID     string `json:"event_id,omitzero" doc:"An event of the act."`
 	Action      string `json:"action,omitzero"`
 	Outcome     string `json:"outcome,omitzero"`
 	TrailAmount string `json:"trail_amount,omitzero"`
@@ -75,4 +86,5 @@ type Jobs struct {
 	BytesBilled            int64    `json:"bytes_billed"`
 	Unaccounted            []string `json:"unaccounted" doc:"The service account's jobs that have no event, or whose act names no person."`
 	UnaccountedBytesBilled int64    `json:"unaccounted_bytes_billed"`
+	OfOthers               int      `json:"of_others" doc:"How many jobs have no event and need none, since another account ran them."`
 }
