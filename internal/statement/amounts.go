@@ -2,7 +2,6 @@ package statement
 
 import (
 	"cmp"
-	"math"
 	"strconv"
 	"strings"
 
@@ -18,8 +17,10 @@ type amounts struct {
 	// texts are plain, or else unsettled and then a money.Written's Number.
 	texts              Set
 	sawPoint, sawComma bool
-	ambiguousLine      int
-	mark               byte
+	// A sheet does not say which cells are numbers. Those that may be settle only each other.
+	sawNumber, hasAmbiguousText bool
+	ambiguousLine               int
+	mark                        byte
 }
 
 const (
@@ -37,7 +38,13 @@ func (a *amounts) add(line int, c cell, isSheet bool) (uint32, error) {
 		if err != nil {
 			return 0, err
 		}
-		a.sawPoint, a.sawComma = a.sawPoint || w.Mark == '.', a.sawComma || w.Mark == ','
+		// A number has a point whatever the texts beside it have.
+		if c.Kind == jsontree.Number || isSheet && mayBeNumber(c.Text) {
+			a.sawNumber = a.sawNumber || isSheet && w.Mark == '.'
+		} else {
+			a.sawPoint, a.sawComma = a.sawPoint || w.Mark == '.', a.sawComma || w.Mark == ','
+			a.hasAmbiguousText = a.hasAmbiguousText || w.IsAmbiguous()
+		}
 		if text = w.Plain(w.Mark); w.IsAmbiguous() {
 			text, a.ambiguousLine = unsettled+w.Number, cmp.Or(a.ambiguousLine, line)
 		}
@@ -46,9 +53,14 @@ func (a *amounts) add(line int, c cell, isSheet bool) (uint32, error) {
 	return uint32(n), nil
 }
 
+// mayBeNumber reports whether a sheet could have stored text as a number.
+func mayBeNumber(text string) bool {
+	return strings.Trim(text, "-.0123456789") == "" && !strings.HasSuffix(text, "0") && strings.Count(text, ".") == 1
+}
+
 func readAmount(c cell, isSheet bool) (money.Written, error) {
-	if isSheet && strings.Contains(c.Text, ".") && len(c.Text) > sheetDigits || isSheet && strings.Contains(c.Text, "E-") {
-		if f, err := strconv.ParseFloat(c.Text, 64); err == nil && !math.IsInf(f, 0) {
+	if isSheet && (strings.Contains(c.Text, ".") && len(c.Text) > sheetDigits || strings.ContainsAny(c.Text, "eE")) {
+		if f, err := strconv.ParseFloat(c.Text, 64); err == nil {
 			c = cell{Kind: jsontree.Number, Text: strconv.FormatFloat(f, 'g', sheetDigits, 64)}
 		}
 	}
@@ -68,10 +80,10 @@ func readAmount(c cell, isSheet bool) (money.Written, error) {
 
 // settle reports whether every amount now has one value.
 func (a *amounts) settle(decimal string) bool {
-	switch {
-	case decimal == "comma", decimal == "" && a.sawComma && !a.sawPoint:
+	switch sawPoint := a.sawPoint || a.sawNumber && !a.hasAmbiguousText; {
+	case decimal == "comma", decimal == "" && a.sawComma && !sawPoint:
 		a.mark = ','
-	case decimal == "point", a.sawPoint && !a.sawComma:
+	case decimal == "point", sawPoint && !a.sawComma:
 		a.mark = '.'
 	}
 	return a.mark != 0 || a.ambiguousLine == 0

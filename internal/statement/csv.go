@@ -97,10 +97,10 @@ func (t *table) readCSVRows(text io.Reader, separator rune) error {
 	return cmp.Or(failure, source.err)
 }
 
-// holdsRows reports whether a cell that spans lines has a whole row's separators.
-// A query or a JSON value may well have them, so an export of jobs is not judged.
+// holdsRows reports whether a cell spans lines, and has a quote and a whole row's
+// separators. A query may well have all three, so an export of jobs is not judged.
 func (t *table) holdsRows(text string, separator rune) bool {
-	return !t.isJobs && strings.Contains(text, "\n") && strings.Count(text, string(separator)) >= len(t.header.texts)-1
+	return !t.isJobs && strings.Contains(text, "\n") && strings.Contains(text, `"`) && strings.Count(text, string(separator)) >= len(t.header.texts)-1
 }
 
 // macLines turns the line ends of "CSV (Macintosh)" into those that package csv knows.

@@ -131,8 +131,7 @@ func (j *jsonReader) readList(dec *jsontext.Decoder, path string) error {
 
 func (j *jsonReader) readElement(dec *jsontext.Decoder, path string) error {
 	value, err := dec.ReadValue()
-	if j.source.left = maxRowBytes; err != nil || value.Kind() != '{' {
-		j.passedOver[path] = true
+	if j.source.left = maxRowBytes; err != nil {
 		return err
 	}
 	object, err := j.parse(value)
@@ -141,6 +140,9 @@ func (j *jsonReader) readElement(dec *jsontext.Decoder, path string) error {
 		return err
 	case j.list != nil && *j.list == path:
 		return j.addRow(&object)
+	case object.Kind != jsontree.Object:
+		j.passedOver[path] = true
+		return nil
 	case !j.isChosen(path) || !j.isRow(&object):
 		if j.passedOver[path] = true; len(object.Items) > len(j.sample) || path != "" && j.sample == nil {
 			j.sample = keysOf(&object)

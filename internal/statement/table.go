@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"iter"
 	"regexp"
 	"slices"
@@ -104,13 +105,10 @@ func (t *table) add(line int, texts []string) error {
 		return nil
 	}
 	if t.cells[idCell].Text == "" && filled(texts) == 1 {
-		if t.cells[amountCell].Text != "" && t.bareSum == 0 {
-			t.bareSum = line
-			return nil
+		if passes, _ := t.passes(line, t.cells); passes && t.cells[amountCell].Text != "" { // One that cannot be tested is no amount.
+			t.bareSum = cmp.Or(t.bareSum, line)
 		}
-		if t.cells[amountCell].Text == "" {
-			return nil
-		}
+		return nil
 	}
 	rows := t.Rows
 	if err := t.builder.add(line, t.cells); err != nil {
