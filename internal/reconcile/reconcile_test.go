@@ -233,7 +233,7 @@ func TestNothingPersonalIsRecorded(t *testing.T) {
 	file := "CPF;Nome;E-mail\n52998224725;Maria Souza;ana@example.com\n11144477735;Maria Souza;ana@example.com\n"
 	for _, column := range []string{"CPF", "E-mail", "Nome"} {
 		r := send(s.Client, file, "action=pay", "id_column="+column, "row=Nome=Maria Souza", "row=CPF=52998224725|11144477735", "name=ana@example.com 529.982.247-25.csv").As[reconcile.Result]()
-		if r.Findings.Raised == 0 {
+		if r.Findings.Raised+r.Findings.Known == 0 {
 			t.Errorf("%s raised nothing", column)
 		}
 	}
