@@ -21,7 +21,7 @@ import (
 
 // A database has a table of payments, and a role each for its owner, the application and the relay.
 type database struct {
-	t *testing.T
+	t testing.TB
 	pgtest.Database
 	appRole, relayRole string
 	owner, app, relay  *pgxpool.Pool
@@ -32,7 +32,7 @@ func newBareDatabase(t *testing.T) *database {
 	return withRoles(t, pgtest.New(t))
 }
 
-func withRoles(t *testing.T, empty pgtest.Database) *database {
+func withRoles(t testing.TB, empty pgtest.Database) *database {
 	d := &database{t: t, Database: empty}
 	d.appRole, d.relayRole = d.Name+"_App", d.Name+"_relay"
 	d.owner, d.app, d.relay = d.connect(d.URL), d.connect(d.newRole(d.appRole)), d.connect(d.newRole(d.relayRole))
@@ -194,7 +194,7 @@ func (w *world) wantNowhere(texts ...string) {
 	}
 }
 
-func wantText(t *testing.T, got string, parts ...string) {
+func wantText(t testing.TB, got string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(got, part) {
@@ -211,7 +211,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 	wantText(t, err.Error(), parts...)
 }
 
-func await(t *testing.T, what string, isDone func() bool) {
+func await(t testing.TB, what string, isDone func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !isDone(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
