@@ -66,7 +66,7 @@ const (
 func explain(err error, flag string) error {
 	switch sqlState(err) {
 	case noSuchSchema:
-		return fmt.Errorf("%w: %w", versionError(0), err)
+		return fmt.Errorf("%w: %w", errNoOutbox, err)
 	case noRight:
 		return fmt.Errorf(`%w; connect as the outbox's owner, or have the owner run "trilha relay install %s ROLE"`, err, flag)
 	}

@@ -71,10 +71,12 @@ func installedVersion(ctx context.Context, tx pgx.Tx) (version int, err error) {
 	return version, err
 }
 
+var errNoOutbox = errors.New(`this database has no outbox; create it with "trilha relay install"`)
+
 func versionError(version int) error {
 	switch {
 	case version == 0:
-		return errors.New(`this database has no outbox; create it with "trilha relay install"`)
+		return errNoOutbox
 	case version < len(steps):
 		return fmt.Errorf(`the outbox is version %d, and this program needs %d; upgrade it with "trilha relay install"`, version, len(steps))
 	default:

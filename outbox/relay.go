@@ -39,11 +39,13 @@ type Relay struct {
 }
 
 // Run relays until ctx ends, and then returns nil. It returns an error only at
-// its start, if the database or the token is wrong. After that it outlasts
+// its start, if it cannot use the database or the token. After that it outlasts
 // every failure, and rows wait.
 func (r Relay) Run(ctx context.Context) error {
 	r.Log = cmp.Or(r.Log, slog.Default())
-	if err := r.check(ctx); err != nil && !errors.Is(err, trilha.ErrUnavailable) && ctx.Err() == nil {
+	if err := r.check(ctx); errors.Is(err, trilha.ErrUnavailable) {
+		r.Log.Warn("rows will wait for the server", "error", err)
+	} else if err != nil && ctx.Err() == nil {
 		return err
 	}
 	r.Log.Info("relaying the outbox")

@@ -3,6 +3,9 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -62,6 +65,9 @@ func (r Relay) report(ctx context.Context, atOnce bool) (more bool, err error) {
 		reports, err = pgx.CollectRows(result, pgx.RowToStructByPos[report])
 		return err
 	})
+	if errors.Is(err, errNoOutbox) {
+		err = errors.Join(err, r.raiseDropped(ctx))
+	}
 	if err != nil {
 		return false, err
 	}
@@ -73,6 +79,16 @@ func (r Relay) report(ctx context.Context, atOnce bool) (more bool, err error) {
 		}
 	}
 	return len(reports) == reportsPerStep, err
+}
+
+// raiseDropped has nowhere to note that it has run, so its key is the day.
+func (r Relay) raiseDropped(ctx context.Context) error {
+	database := r.DB.Config().ConnConfig.Database
+	_, err := r.Client.ReportFindings(ctx, trilha.FindingsReport{Raise: []trilha.ReportedFinding{{
+		Kind: trilha.FindingTriggerMissing, Key: fmt.Sprint("dropped ", database, " ", time.Now().UTC().Format(time.DateOnly)), Ref: "trilha_outbox",
+		Detail: fmt.Sprintf("The outbox of the database %s was dropped, with any undelivered events and all the triggers of its watch.", database),
+	}}})
+	return err
 }
 
 // raise may run twice for a report, whose id is the finding's key.

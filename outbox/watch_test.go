@@ -216,6 +216,15 @@ func TestTamperingWithTriggersIsOneFinding(t *testing.T) {
 	w.exec(w.owner, "ALTER TABLE payments ADD note text, ALTER payee TYPE varchar(50); CREATE INDEX ON payments (payee)")
 	pgtest.Exec(t, w.SuperuserURL, "VACUUM (FULL, FREEZE) payments, pg_trigger")
 	w.wantNoFinding()
+
+	w.exec(w.owner, "DROP FUNCTION trilha_outbox.note_change CASCADE")
+	w.wantFinding(findings.TriggerMissing, 0, "was dropped")
+	w.exec(w.owner, "DROP SCHEMA trilha_outbox CASCADE")
+	_, err := w.report(t.Context(), false)
+	wantError(t, err, "has no outbox")
+	if raised := w.takeFindings(); len(raised) != 1 || raised[0].Ref != "trilha_outbox" {
+		t.Errorf("got %+v", raised)
+	}
 }
 
 func TestUnwatchLeavesATraceAndNoTrigger(t *testing.T) {

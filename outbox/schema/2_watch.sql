@@ -14,7 +14,7 @@ CREATE TABLE trilha_outbox.watched (
 --
 -- The arguments are the watched table, and the key columns that are not personal.
 CREATE FUNCTION trilha_outbox.note_change() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     key_members text;
     is_personal boolean;
@@ -65,7 +65,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     FROM tree, LATERAL (
         SELECT count(*), bool_or(tgenabled IN ('D', 'R')) AS is_disabled, bool_or(tgenabled = 'O') AS is_weakened,
             string_agg(oid || '.' || xmin, ' ' ORDER BY oid) AS mark
-        FROM pg_trigger WHERE tgrelid = tree.oid AND tgfoid = 'trilha_outbox.note_change'::regproc
+        FROM pg_trigger WHERE tgrelid = tree.oid AND tgfoid = to_regproc('trilha_outbox.note_change')
     ) t
 $$;
 
@@ -157,7 +157,7 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('trilha: %s is not watched; "trilha watch list" has the full names of those that are', full_name);
     END IF;
     FOR installed IN
-        SELECT * FROM pg_trigger WHERE tgfoid = 'trilha_outbox.note_change'::regproc
+        SELECT * FROM pg_trigger WHERE tgfoid = to_regproc('trilha_outbox.note_change')
             AND position(convert_to(full_name, 'UTF8') || decode('00', 'hex') IN tgargs) = 1
     LOOP
         EXECUTE format('DROP TRIGGER %I ON %s', installed.tgname, installed.tgrelid::regclass);
