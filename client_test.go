@@ -177,11 +177,13 @@ func TestSearchFetchesPagesAsTheyAreNeeded(t *testing.T) {
 			t.Errorf("got %s in %d requests, want %s", got, requests.Load(), want)
 		}
 	}
-	var last error
-	for _, last = range client.Search(t.Context(), url.Values{"actr": {"u"}}) {
-	}
-	if problem, ok := errors.AsType[*trilha.Problem](last); !ok || problem.Field != "actr" {
-		t.Errorf("an unknown filter: %v", last)
+	for name, values := range (url.Values{"actr": {"u"}, "person": nil}) {
+		var last error
+		for _, last = range client.Search(t.Context(), url.Values{name: values}) {
+		}
+		if problem, ok := errors.AsType[*trilha.Problem](last); !ok || problem.Field != name {
+			t.Errorf("%s=%q: %v", name, values, last)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"iter"
-	"maps"
 	"net/http"
 	"net/url"
 )
@@ -19,8 +18,7 @@ func (c *Client) WhoAmI(ctx context.Context) (Identity, error) {
 // a page. An error is the last thing that it yields.
 func (c *Client) Search(ctx context.Context, filters url.Values) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		query := url.Values{}
-		maps.Copy(query, filters)
+		query := queryOf(filters)
 		for {
 			page, err := c.Call[Page](ctx, Request{Path: "/v1/events", Query: query})
 			if err == nil && page.Events == nil {
@@ -43,11 +41,22 @@ func (c *Client) Search(ctx context.Context, filters url.Values) iter.Seq2[Entry
 	}
 }
 
+// queryOf sends a filter that has no values as empty, which the server refuses.
+// Left out, it would match everything.
+func queryOf(filters url.Values) url.Values {
+	query := url.Values{}
+	for name, values := range filters {
+		if query[name] = values; len(values) == 0 {
+			query.Set(name, "")
+		}
+	}
+	return query
+}
+
 // Export writes everything that matches the filters to w, in the format csv or
 // jsonl. After an error, what was written is not the whole export.
 func (c *Client) Export(ctx context.Context, w io.Writer, format string, filters url.Values) error {
-	query := url.Values{}
-	maps.Copy(query, filters)
+	query := queryOf(filters)
 	query.Set("format", format)
 	var resp *http.Response
 	err := c.retry(ctx, func() (err error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"errors"
 	"maps"
@@ -13,6 +12,10 @@ import (
 	"time"
 
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+
+	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/event"
+	"github.com/trilha-audit/trilha/internal/mask"
 )
 
 // Source is that of every event that came from a span.
@@ -74,14 +77,17 @@ func (s *span) event() ([]byte, error) {
 
 func (s *span) putAct(e, otel object) {
 	e.put("event_id", s.traceID+"-"+s.id)
-	e.put("action", s.attrs.text("gen_ai.tool.name", "mcp.method.name", "gen_ai.operation.name"))
+	e.put("action", s.action())
 	if start := int64(s.GetStartTimeUnixNano()); start > 0 {
 		e.put("occurred_at", time.Unix(0, start).UTC())
 	}
 	if kind, name := s.called(); kind != "" {
 		e.put("subject.type", kind)
-		e.put("subject.id", name)
-		otel.put("call", maps.Clone(e.at("subject")))
+		if len(name) <= trilha.MaxIDBytes {
+			e.put("subject.id", name)
+		}
+		otel.put("call.type", kind)
+		otel.put("call.id", name)
 	}
 	e.put("trace_id", s.traceID)
 	e.put("request_id", s.attrs.text("gen_ai.tool.call.id"))
@@ -101,6 +107,18 @@ func (s *span) putAct(e, otel object) {
 	if dropped := s.GetDroppedAttributesCount(); dropped > 0 {
 		otel.put("dropped_attributes", dropped)
 	}
+}
+
+// action passes over a tool's name, which a model may have made up, if it would
+// claim authority, be refused, or hold personal data where nothing is masked.
+func (s *span) action() string {
+	tool := s.attrs.text("gen_ai.tool.name")
+	if tool != "" && len(tool) <= trilha.MaxIDBytes && !event.HasPrefixFold(tool, event.ReservedPrefix) && !event.HasPrefixFold(tool, event.AuthorityPrefix) {
+		if _, isPersonal := mask.Unmistakable(tool); !isPersonal {
+			return tool
+		}
+	}
+	return cmp.Or(s.attrs.text("mcp.method.name"), "execute_tool")
 }
 
 func (s *span) service() string { return cmp.Or(s.resource.text("service.name"), "unknown_service") }
@@ -140,41 +158,4 @@ func (s *span) putExecution(e object) {
 		sum := sha256.Sum256(text)
 		e.put("execution.result_hash", hex.EncodeToString(sum[:]))
 	}
-}
-
-// An object is part of an event in the making.
-type object map[string]any
-
-// maxPath leaves the dots beyond it in the last key.
-const maxPath = 8
-
-// put sets the member at a path of keys with dots between them, unless value is nil or "".
-func (o object) put(path string, value any) {
-	if value == nil || value == "" {
-		return
-	}
-	keys := strings.SplitN(path, ".", maxPath)
-	for _, key := range keys[:len(keys)-1] {
-		o = o.at(key)
-	}
-	o[keys[len(keys)-1]] = value
-}
-
-// at makes a member an object. Any other value that it had is kept inside, as value.
-func (o object) at(key string) object {
-	member, ok := o[key].(object)
-	if ok {
-		return member
-	}
-	member = object{}
-	var members map[string]jsontext.Value
-	if text, ok := o[key].(jsontext.Value); ok && json.Unmarshal(text, &members) == nil {
-		for name, value := range members {
-			member[name] = value
-		}
-	} else {
-		member.put("value", o[key])
-	}
-	o[key] = member
-	return member
 }

@@ -28,7 +28,7 @@ class Transport:
     ) -> None:
         self._url, self._token, self._retry_for, self._timeout = url.rstrip("/"), token.strip(), retry_for, timeout
         # These errors quote neither setting, in case a secret was put in the wrong one.
-        if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", self._url):
+        if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./~%-]*)?", self._url):
             raise ValueError("TRILHA_URL is not a server's address; write it like https://trilha.example.com:7420")
         parts = urllib.parse.urlsplit(self._url)
         if parts.scheme == "http" and not allow_plain_http and not _is_loopback(parts.hostname or ""):
