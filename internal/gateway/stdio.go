@@ -161,4 +161,3 @@ func (l *lineWriter) write(message rawjson.Pieces) {
 	defer l.mu.Unlock()
 	_ = writePieces(l.w, append(message, []byte("\n")))
 }
-

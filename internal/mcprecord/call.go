@@ -144,7 +144,7 @@ func (c *call) end(ctx context.Context, o outcome, further ...trilha.Event) *Ref
 	case c.rule.evidence == ifNotable && o.Status == StatusOK && len(e.Seen) == 0:
 		return nil
 	}
-	err := c.recorder.record(ctx, append([]trilha.Event{e}, further...)...)
+	err := c.recorder.record(ctx, append(further, e)...)
 	if failed, ok := errors.AsType[*trilha.RecordError](err); !ok || failed.MaybeRecorded {
 		c.ended.Store(true)
 		c.counted = c.counted || o.content != nil
@@ -214,6 +214,6 @@ func (c *call) describe(ctx context.Context, e *trilha.Event, o outcome) *Refusa
 	if err != nil {
 		return notDelivered()
 	}
-	e.Execution.ResultHash, e.Seen = hash, slices.Collect(maps.Keys(seen))
+	e.Execution.ResultHash, e.Seen, e.OccurredAt = hash, slices.Collect(maps.Keys(seen)), time.Now()
 	return nil
 }
