@@ -12,6 +12,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/otlp"
 )
 
 // refusalCounts has, by HTTP status, how many requests were not carried out.
@@ -26,7 +27,8 @@ func (c *call) metrics() error {
 	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectTrail(out, c.session.TrailName(), m) }))
 	// What is true of the whole server is not for another tenant to see.
 	if c.session.TrailName() == access.MainTrail {
-		registry.MustRegister(prometheus.CollectorFunc(c.refusals.collect), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		registry.MustRegister(prometheus.CollectorFunc(c.refusals.collect), prometheus.CollectorFunc(collectSpans),
+			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	}
 	families, err := registry.Gather()
 	if err != nil {
@@ -77,5 +79,13 @@ func (counts *refusalCounts) collect(out chan<- prometheus.Metric) {
 	}
 	for status := range isUsed {
 		out <- prometheus.MustNewConstMetric(refusalsDesc, prometheus.CounterValue, float64(counts[status].Load()), strconv.Itoa(status))
+	}
+}
+
+var spansDesc = prometheus.NewDesc("trilha_otlp_spans_total", "OpenTelemetry spans that this server was sent, in all trails.", []string{"outcome"}, nil)
+
+func collectSpans(out chan<- prometheus.Metric) {
+	for outcome, spans := range otlp.Totals() {
+		out <- prometheus.MustNewConstMetric(spansDesc, prometheus.CounterValue, float64(spans), outcome)
 	}
 }

@@ -2,15 +2,18 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/trilha-audit/trilha/internal/checks"
 	"github.com/trilha-audit/trilha/internal/reconcile"
+	"github.com/trilha-audit/trilha/internal/search"
 )
 
 var checkName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
@@ -32,8 +35,8 @@ func (c *Checks) reconciliationsIn(dir string) setter {
 			if err = checkSource(r); err == nil {
 				r.Request, err = reconcile.ParseRequest(params)
 			}
-			if err == nil && r.Request.IDColumn != "" && r.Request.DateColumn+r.Request.Since == "" {
-				err = errors.New("give date_column or since; without a period, every act of another day would be missing from each statement")
+			if err == nil {
+				err = checkPeriod(r.Request)
 			}
 			c.Reconciliations = append(c.Reconciliations, r)
 			return errorAt(name, key, asKeys(err))
@@ -73,6 +76,18 @@ func asKeys(err error) error {
 		return nil
 	}
 	return errors.New(flagName.ReplaceAllStringFunc(err.Error(), func(flag string) string { return strings.ReplaceAll(flag[2:], "-", "_") }))
+}
+
+func checkPeriod(r reconcile.Request) error {
+	if r.IDColumn != "" && r.DateColumn+r.Since == "" {
+		return errors.New("give date_column or since; without a period, every act of another day would be missing from each statement")
+	}
+	for key, text := range map[string]string{"since": r.Since, "until": r.Until} {
+		if _, err := search.ParseTime(text, time.Now()); text != "" && err != nil {
+			return fmt.Errorf("%s %w", key, err)
+		}
+	}
+	return nil
 }
 
 func checkSource(r checks.Reconciliation) error {
