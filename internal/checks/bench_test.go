@@ -55,8 +55,8 @@ func fill(b *testing.B, of *trail.Trail, act []string) {
 	var batch []string
 	for i := range b.N {
 		id := fmt.Sprint(i / len(act))
-		text := strings.Replace(act[i%len(act)], "88123", fmt.Sprint(i), 1)
-		batch = append(batch, strings.Replace(strings.Replace(text, "5512", id, 1), "a1b2c3d4e5f", id, 1))
+		text := strings.Replace(act[i%len(act)], "88123", fmt.Sprint("n", i), 1)
+		batch = append(batch, strings.Replace(strings.Replace(text, "flow-5512", "flow-"+id, 1), "a1b2c3d4e5f", id, 1))
 		if len(batch) == 500 || i == b.N-1 {
 			tt.Append(b, of, batch...)
 			batch = nil

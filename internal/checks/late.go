@@ -2,30 +2,34 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/reconcile"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
 // lateEventsJob judges the open findings again whenever the trail has grown.
 func (r *Runner) lateEventsJob() *job {
 	var judgedAt int64
-	return &job{name: "late_events", every: r.Settings.Every, plan: func(ctx context.Context, _ bool) (work, error) {
+	return &job{name: "late_events", every: r.Settings.Every, isOnePiece: true, plan: func(ctx context.Context, _ bool) (work, error) {
 		size := r.Trail.Head().Size
-		if size == judgedAt {
-			return nil, nil
-		}
-		mended, err := r.mended(ctx)
-		if err != nil {
+		open, err := r.Book.OpenCounts(ctx)
+		if size == judgedAt || len(open) == 0 || err != nil {
 			return nil, err
 		}
-		todo, err := r.ifNews(ctx, findings.Change{SettleIDs: mended})
-		if todo == nil && err == nil {
-			judgedAt = size
-		}
-		return todo, err
+		return func(ctx context.Context) error {
+			mended, err := r.mended(ctx)
+			if err == nil {
+				err = errors.Join(r.applyNews(ctx, findings.Change{SettleIDs: mended}), reconcile.Recheck(ctx, r.Trail, r.Book))
+			}
+			if err == nil {
+				judgedAt = size
+			}
+			return err
+		}, nil
 	}}
 }
 

@@ -38,7 +38,7 @@ const (
 	// nothing. Fewer are read again at each tick, so a quiet trail does not grow.
 	minStretch = 1000
 	// maxStretch bounds a pass, and so its memory and what a crash makes it repeat.
-	maxStretch = 100_000
+	maxStretch = 25_000
 )
 
 // A pass is a job's way through some new records.

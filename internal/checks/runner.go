@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -53,8 +54,10 @@ type job struct {
 	// next is nil for a job that runs at every tick. Otherwise its runs are all
 	// recorded, and next says when the one after a run is due.
 	next func(last time.Time) time.Time
+	// isOnePiece is for a job that would find more to do after each piece, on a busy trail.
+	isOnePiece bool
 
-	// running is held through a turn.
+	// running is held through a step.
 	running sync.Mutex
 
 	// The rest is what this server has seen.
@@ -105,17 +108,38 @@ func (r *Runner) Run(ctx context.Context) {
 				case <-ticks:
 				}
 				if j.mayTry() {
-					r.turn(ctx, j, r.Trail.UnlessBusy)
+					r.catchUp(ctx, j)
 				}
 			}
 		})
 	}
 }
 
+// While a trail takes more than busyRate records a second, each job has one
+// part in busyShare of the processors, and falls behind rather than slow appends.
+const (
+	busyRate  = 1000
+	busyShare = 40
+)
+
+func (r *Runner) catchUp(ctx context.Context, j *job) {
+	for hasMore := true; hasMore; {
+		start, size := time.Now(), r.Trail.Head().Size
+		hasMore = r.step(ctx, j, r.Trail.UnlessBusy)
+		if took := time.Since(start); float64(r.Trail.Head().Size-size) > busyRate*took.Seconds() && hasMore {
+			select {
+			case <-ctx.Done():
+			case <-time.After(min(took*busyShare/time.Duration(runtime.NumCPU())-took, j.every)):
+			}
+		}
+	}
+}
+
 // RunDue does at once what the checks would do at their next tick.
 func (r *Runner) RunDue(ctx context.Context) {
 	for _, j := range r.jobs {
-		r.turn(ctx, j, r.Trail.Exclusively)
+		for r.step(ctx, j, r.Trail.Exclusively) {
+		}
 	}
 }
 
@@ -128,14 +152,23 @@ func (r *Runner) allJobs() []*job {
 
 type locker func(ctx context.Context, name string, work func(context.Context) error) error
 
-// turn does all that j has to do, and says so if it cannot.
-func (r *Runner) turn(ctx context.Context, j *job, lock locker) {
+// step does one piece of j's work, and reports whether there may be another.
+func (r *Runner) step(ctx context.Context, j *job, lock locker) (hasMore bool) {
 	j.running.Lock()
 	defer j.running.Unlock()
-	err := r.catchUp(ctx, j, lock)
-	if ctx.Err() != nil || errors.Is(err, errOtherServer) {
-		return
+	worked, err := r.try(ctx, j, lock)
+	switch {
+	case ctx.Err() != nil || errors.Is(err, errOtherServer):
+	case worked && err == nil && !j.isOnePiece:
+		return true
+	default:
+		r.conclude(ctx, j, err)
 	}
+	return false
+}
+
+// conclude makes a finding of a job's failure, and settles it once the job has caught up.
+func (r *Runner) conclude(ctx context.Context, j *job, err error) {
 	j.note(r.Trail.Now(), err)
 	if err != nil {
 		r.Logger.Error("a scheduled job failed, and will be tried again", "job", j.name, "error", err)
@@ -155,27 +188,25 @@ func (r *Runner) turn(ctx context.Context, j *job, lock locker) {
 
 var errOtherServer = errors.New("another server is at it")
 
-func (r *Runner) catchUp(ctx context.Context, j *job, lock locker) error {
+func (r *Runner) try(ctx context.Context, j *job, lock locker) (worked bool, err error) {
 	if err := r.Trail.Refresh(ctx); err != nil {
-		return err
+		return false, err
 	}
-	for ctx.Err() == nil {
-		if todo, err := j.plan(ctx, false); todo == nil || err != nil {
+	if todo, err := j.plan(ctx, false); todo == nil || err != nil {
+		return false, err
+	}
+	hadLock := false
+	err = lock(ctx, "check/"+j.name, func(ctx context.Context) error {
+		todo, err := j.plan(ctx, true)
+		if hadLock, worked = true, todo != nil; !worked || err != nil {
 			return err
 		}
-		failure := errOtherServer
-		err := lock(ctx, "check/"+j.name, func(ctx context.Context) error {
-			var todo work
-			if todo, failure = j.plan(ctx, true); todo != nil && failure == nil {
-				failure = todo(ctx)
-			}
-			return failure
-		})
-		if err = cmp.Or(err, failure); err != nil {
-			return err
-		}
+		return todo(ctx)
+	})
+	if err == nil && !hadLock {
+		err = errOtherServer
 	}
-	return ctx.Err()
+	return worked, err
 }
 
 // isPassing is for the troubles of the server itself, which are no news of a check.
