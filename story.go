@@ -45,7 +45,7 @@ type Citation struct {
 
 // A Statement is one sentence of a story.
 type Statement struct {
-	Topic   string     `json:"topic" enum:"request,action,about,purpose,authority,input,personal,model,proposal,rationale,citations,shown,context,decision,execution,changes,grant,correction,metadata,record,reading,note"`
+	Topic   string     `json:"topic" enum:"request,action,about,purpose,authority,input,personal,model,proposal,rationale,reason,citations,shown,context,decision,execution,changes,grant,correction,metadata,record,reading,note"`
 	Label   string     `json:"label" doc:"The topic, for people."`
 	Text    string     `json:"text"`
 	Values  []Value    `json:"values,omitzero" doc:"The content that the sentence introduces."`

@@ -60,7 +60,7 @@ func (a *app) printAuthority(answer trilha.Authority) (err error) {
 		err = a.printTable([]string{"HOLDER", "PERMISSION", "ROLE", "LIMIT", "FROM", "UNTIL", "GRANT", "NOTE"}, rows)
 		a.printf("\n%s, in %s.\n", count(len(answer.Holders), "holder"), count(len(rows), "period"))
 	}
-	window := "at any time"
+	window := "at some time"
 	if since := answer.Window.Since; !since.IsZero() {
 		window += " at or after " + formatTime(since, zone)
 	}

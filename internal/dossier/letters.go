@@ -35,7 +35,7 @@ var fonts = sync.OnceValue(func() (parsed []*sfnt.Font) {
 var plainScripts = []*unicode.RangeTable{unicode.Latin, unicode.Greek, unicode.Cyrillic, unicode.Armenian, unicode.Georgian, unicode.Common}
 
 // The brackets around characters that are given by their numbers.
-const opening, closing = '⟨', '⟩'
+const opening, closing = '⟦', '⟧'
 
 func isDrawable(r rune) bool {
 	if r == '\n' || ' ' <= r && r <= '~' {
@@ -55,7 +55,7 @@ func isDrawable(r rune) bool {
 	return true
 }
 
-// drawable spells out, as ⟨U+5C71 U+7530⟩, whatever would be lost or misread on the page.
+// drawable spells out, as ⟦U+5C71 U+7530⟧, whatever would be lost or misread on the page.
 func drawable(text string) string {
 	var out strings.Builder
 	isSpelling := false

@@ -151,4 +151,4 @@ func (s *sheet) finish(footer func(page, pages int) (start, end string)) ([]byte
 }
 
 // oneLine keeps a value that is set within a sentence from passing for another sentence.
-func oneLine(text string) string { return strings.ReplaceAll(text, "\n", "⟨U+000A⟩") }
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", "⟦U+000A⟧") }

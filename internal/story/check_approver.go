@@ -34,7 +34,7 @@ func (j *judge) checkAuthority() {
 	for _, approval := range j.approvals() {
 		var v verdict
 		var periods []trilha.Period
-		amount, currency := j.amountApproved(approval)
+		amount, currency, source := j.amountApproved(approval)
 		switch {
 		case j.rule.Permission == "":
 			v = notChecked("authority.unconfigured")
@@ -54,7 +54,9 @@ func (j *judge) checkAuthority() {
 			}
 		}
 		if amount != nil {
-			written = j.amount(amount.Text('f'), currency)
+			if written = j.amount(amount.Text('f'), currency); limit != "" && source != nil {
+				records = append(records, citing(source)...)
+			}
 		}
 		j.report(name, v, records, "Who", approval.decider(), "Permission", j.rule.Permission, "At", j.Moment(approval.at), "Limit", limit, "Amount", written,
 			"Late", v.result == trilha.Passed && periods[0].AfterTheFact && periods[0].RecordedAt.After(approval.Seal.RecordedAt))
@@ -62,16 +64,17 @@ func (j *judge) checkAuthority() {
 }
 
 // amountApproved returns what ran on an approval or else what was proposed, or nil.
-func (j *judge) amountApproved(approval moment) (*apd.Decimal, string) {
+func (j *judge) amountApproved(approval moment) (_ *apd.Decimal, currency string, source *act.Step) {
 	o := j.act.Outcome()
+	source = o.Step
 	if run, ok := j.runOf(approval); ok {
-		o = j.outcomeOf(run)
+		o, source = j.outcomeOf(run), run.Step
 	}
 	if executed := magnitude(o.Amount); executed != nil {
-		return executed, o.Currency
+		return executed, o.Currency, source
 	}
-	_, proposed, _ := j.amountAt(j.rule.ProposedAmount, approval.Time()) // Nil if it cannot be read.
-	return proposed, o.Currency
+	source, proposed, _ := j.amountAt(j.rule.ProposedAmount, approval.Time()) // Nil if it cannot be read.
+	return proposed, o.Currency, source
 }
 
 // weigh returns the periods that decide the verdict.

@@ -27,8 +27,11 @@ func (t *teller) treeOf(r *trail.Stored) *jsontree.Node {
 }
 
 func (t *teller) steps(a *act.Act) (steps []trilha.Step) {
-	corrections := t.corrections(a)
-	isRequest := a.Has("proposal") || a.Has("decision") || a.Has("execution")
+	corrections, isStep := t.corrections(a), map[int64]bool{}
+	for _, step := range a.Steps {
+		isStep[step.Entry.Index] = true
+	}
+	isRequest, hasModel := a.Has("proposal") || a.Has("decision") || a.Has("execution"), a.Has("model")
 	for _, r := range a.Events {
 		n := &narrator{teller: t, record: r, tree: t.treeOf(r)}
 		if isRequest && r.Entry.Index == a.Steps[0].Entry.Index && !isReview(r) {
@@ -36,16 +39,36 @@ func (t *teller) steps(a *act.Act) (steps []trilha.Step) {
 		} else {
 			n.tellWho("action")
 		}
-		n.tellModel()
-		n.tellDecision()
-		n.tellEffects()
-		if n.said = append(n.said, corrections[r.Entry.Index]...); n.text("corrects") != "" && corrections[r.Entry.Index] == nil {
-			n.say("correction", "correction.absent", nil, "Event", n.text("corrects"))
+		if isStep[r.Entry.Index] {
+			n.tellStep(hasModel)
+		} else { // What it gives is told as a difference.
+			n.tellRationale(n.text("model") != "")
 		}
-		n.tellRecord()
+		n.said = append(n.said, corrections[r.Entry.Index]...)
+		n.sayContent("metadata", "metadata")
+		n.tellRecord(a.ID)
 		steps = append(steps, trilha.Step{Citation: cite(r), At: r.Time().UTC(), Action: r.Action(), Statements: n.said})
 	}
 	return steps
+}
+
+func (n *narrator) tellStep(hasModel bool) {
+	n.tellModel()
+	n.tellRationale(hasModel && !isReview(n.record))
+	n.sayContent("citations", "citations")
+	n.tellDecision()
+	n.tellEffects()
+	if corrects := n.text("corrects"); corrects != "" {
+		n.say("correction", "correction.absent", nil, "Event", corrects)
+	}
+}
+
+func (n *narrator) tellRationale(isModels bool) {
+	if isModels || n.text("actor", "type") == "agent" || n.tree.Get("proposal") != nil && n.text("corrects") == "" {
+		n.sayContent("rationale", "rationale")
+	} else {
+		n.sayContent("reason", "rationale")
+	}
 }
 
 // isReview reports whether an event is a reviewer's answer, and so not a request.
@@ -79,7 +102,7 @@ func (t *teller) corrections(a *act.Act) map[int64][]trilha.Statement {
 func (n *narrator) text(path ...string) string { return n.tree.TextAt(path...) }
 
 func (n *narrator) say(topic, id string, values []trilha.Value, pairs ...any) {
-	s := n.statement(topic, n.Say(id, pairs...), cite(n.record))
+	s := n.statement(topic, strings.TrimSpace(n.Say(id, pairs...)), cite(n.record))
 	s.Values = values
 	n.said = append(n.said, s)
 }
@@ -147,11 +170,8 @@ func (n *narrator) tellModel() {
 	model, prompt, policy, versions := n.text("model"), n.text("prompt_version"), n.text("policy_version"), fieldsOf(n.tree.Get("versions"))
 	if model+prompt+policy != "" || len(versions) > 0 {
 		n.say("model", "model", versions, "Model", model, "Prompt", prompt, "Policy", policy, "Others", len(versions) > 0)
-		n.said[len(n.said)-1].Text = strings.TrimSpace(n.said[len(n.said)-1].Text)
 	}
 	n.sayContent("proposal", "proposal", "Model", model)
-	n.sayContent("rationale", "rationale")
-	n.sayContent("citations", "citations")
 }
 
 func (n *narrator) tellDecision() {
@@ -205,13 +225,13 @@ func (n *narrator) tellEffects() {
 		}
 	}
 	n.sayContent("grant", "grant")
-	n.sayContent("metadata", "metadata")
 }
 
 var recordDetails = []string{"correlation_id", "request_id", "session_id", "trace_id", "ip"}
 
-func (n *narrator) tellRecord() {
-	n.say("record", "record", fieldsOf(only(n.tree, func(key string) bool { return slices.Contains(recordDetails, key) })),
+func (n *narrator) tellRecord(actID string) {
+	details := only(n.tree, func(key string) bool { return slices.Contains(recordDetails, key) && n.text(key) != actID })
+	n.say("record", "record", fieldsOf(details),
 		"At", n.Moment(n.record.Seal.RecordedAt), "Token", n.text("recorded_by"), "Undated", n.text("occurred_at") == "",
 		"Erased", strings.Join(n.Revealed[n.record.Entry.Index].Erased, ", "))
 }

@@ -98,7 +98,14 @@ func (t *teller) summary(a *act.Act, o act.Outcome) string {
 	default:
 		ending = "recorded"
 	}
-	return t.Say("summary."+ending, "Action", a.Steps[0].Action(), "Amount", t.amount(o.Amount, o.Currency))
+	first := a.Steps[0].Action()
+	name := t.Say("summary.act", "Action", first, "Began", slices.ContainsFunc(a.Steps, func(s act.Step) bool { return s.Action() != first }))
+	summary := t.Say("summary."+ending, "Act", name, "Amount", t.amount(o.Amount, o.Currency))
+	// A correction can make a contradiction go away, so it is never left for the details.
+	if corrections := len(a.Events) - len(a.Steps); corrections > 0 {
+		summary += " " + t.Say("summary.corrected", "Count", corrections)
+	}
+	return summary
 }
 
 func (t *teller) notes() (notes []trilha.Statement) {

@@ -57,5 +57,5 @@ checkpoint: '{{.Size}} records, with the root {{.Root}}'
 
 legend.records: '#41 is the record at that position in the trail. “Not checked” is no finding either way.'
 legend.masks: '[cpf:k3f9a27qm2xd4t8b] stands for a personal identifier, and is the same wherever that identifier occurs. [personal] and [vault] stand for values that are kept apart, and [secret] for a credential that was discarded.'
-legend.letters: 'What is between ⟨ and ⟩ was put there by Trilha. ⟨U+5C71⟩ gives, by its Unicode number, a character that is invisible or that this document cannot draw correctly. The files in the zip have the text itself.'
+legend.letters: 'What is between ⟦ and ⟧ was put there by Trilha. ⟦U+5C71⟧ gives, by its Unicode number, a character that is invisible or that this document cannot draw correctly. The files in the zip have the text itself.'
 legend.font: Set in DejaVu Sans (dejavu-fonts.github.io). Copyright 2003 Bitstream, Inc., and 2006 Tavmjong Bah; the DejaVu changes are in the public domain.

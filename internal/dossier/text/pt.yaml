@@ -57,5 +57,5 @@ checkpoint: '{{.Size}} registros, com a raiz {{.Root}}'
 
 legend.records: '#41 é o registro que ocupa essa posição na trilha. “Não conferido” não é conclusão a favor nem contra.'
 legend.masks: '[cpf:k3f9a27qm2xd4t8b] representa um identificador pessoal, e é igual em todo lugar em que esse identificador aparece. [personal] e [vault] representam valores guardados à parte, e [secret], uma credencial que foi descartada.'
-legend.letters: 'O que está entre ⟨ e ⟩ foi inserido pelo Trilha. ⟨U+5C71⟩ indica, pelo número Unicode, um caractere invisível ou que este documento não consegue desenhar corretamente. Os arquivos do zip trazem o próprio texto.'
+legend.letters: 'O que está entre ⟦ e ⟧ foi inserido pelo Trilha. ⟦U+5C71⟧ indica, pelo número Unicode, um caractere invisível ou que este documento não consegue desenhar corretamente. Os arquivos do zip trazem o próprio texto.'
 legend.font: Composto em DejaVu Sans (dejavu-fonts.github.io). Copyright 2003 Bitstream, Inc. e 2006 Tavmjong Bah; as alterações do projeto DejaVu são de domínio público.

@@ -7,7 +7,8 @@ topic.input: Input
 topic.personal: Personal data
 topic.model: Model and versions
 topic.proposal: Proposal
-topic.rationale: The model's own claim
+topic.rationale: The model’s own claim
+topic.reason: Stated reason
 topic.citations: Sources cited
 topic.shown: What was shown
 topic.context: Context
@@ -33,20 +34,24 @@ kind.job_id: a job
 kind.trace: a trace
 kind.subject: a subject
 
-summary.ok: '“{{.Action}}” ran{{with .Amount}}, for {{.}}{{end}}.'
-summary.unstated: '“{{.Action}}” has an execution{{with .Amount}} for {{.}}{{end}}, with no status.'
-summary.started: '“{{.Action}}” was started, and no record says that it ended.'
-summary.error: '“{{.Action}}” failed.'
-summary.denied: '“{{.Action}}” was refused.'
-summary.cancelled: '“{{.Action}}” was cancelled.'
-summary.unknown: '“{{.Action}}” was tried, and its result is unknown.'
-summary.rejected: '“{{.Action}}” was rejected.'
-summary.approved: '“{{.Action}}” was approved, and no execution is recorded.'
-summary.auto: '“{{.Action}}” was decided automatically, and no execution is recorded.'
-summary.proposed: '“{{.Action}}” was proposed, and no decision or execution is recorded.'
-summary.recorded: '“{{.Action}}” was recorded, with no decision or execution.'
+summary.act: '{{if .Began}}The act that began with {{end}}“{{.Action}}”'
+summary.corrected:
+  one: Its records were corrected once.
+  other: 'Its records were corrected {{.Count}} times.'
+summary.ok: '{{.Act}} ran{{with .Amount}}, for {{.}}{{end}}.'
+summary.unstated: '{{.Act}} has an execution{{with .Amount}} for {{.}}{{end}}, with no status.'
+summary.started: '{{.Act}} was started, and no record says that it ended.'
+summary.error: '{{.Act}} failed.'
+summary.denied: '{{.Act}} was refused.'
+summary.cancelled: '{{.Act}} was cancelled.'
+summary.unknown: '{{.Act}} was tried, and its result is unknown.'
+summary.rejected: '{{.Act}} was rejected.'
+summary.approved: '{{.Act}} was approved, and no execution is recorded.'
+summary.auto: '{{.Act}} was decided automatically, and no execution is recorded.'
+summary.proposed: '{{.Act}} was proposed, and no decision or execution is recorded.'
+summary.recorded: '{{.Act}} was recorded, with no decision or execution.'
 
-request: '{{.Actor}} asked for “{{.Action}}”{{with .Subject}} on {{.}}{{end}}{{with .For}}, on behalf of {{.}}{{end}}{{with .Agent}}, through {{.}}{{end}}{{with .Source}}, from the source “{{.}}”{{end}}.'
+request: '{{.Actor}} made the request “{{.Action}}”{{with .Subject}} on {{.}}{{end}}{{with .For}}, on behalf of {{.}}{{end}}{{with .Agent}}, through {{.}}{{end}}{{with .Source}}, from the source “{{.}}”{{end}}.'
 action: '{{.Actor}} did “{{.Action}}”{{with .Subject}} on {{.}}{{end}}{{with .For}}, on behalf of {{.}}{{end}}{{with .Agent}}, through {{.}}{{end}}{{with .Source}}, from the source “{{.}}”{{end}}.'
 about: 'The act also touched:'
 purpose: '{{with .Purpose}}The stated purpose was “{{.}}”.{{else}}No purpose is stated.{{end}}{{with .Basis}} The legal basis was “{{.}}”.{{end}}'
@@ -64,6 +69,7 @@ erased: Recorded, and since erased.
 model: '{{with .Model}}The model was {{.}}.{{end}}{{with .Prompt}} The prompt was {{.}}.{{end}}{{with .Policy}} The policy was {{.}}.{{end}}{{if .Others}} Other versions:{{end}}'
 proposal: '{{if .Model}}The model proposed:{{else}}This was proposed:{{end}}'
 rationale: 'The model gave this reason. It is the model’s own claim, and no proof of why it acted:'
+reason: 'The record states this reason, which is a claim and no proof:'
 citations: 'These sources were cited. Trilha has not checked them:'
 shown: 'The approval screen showed:'
 context: 'This was also visible when deciding:'
@@ -125,7 +131,7 @@ check.amount.unreadable: 'Whether the amount that ran is the one {{.What}}. {{.P
 
 check.authority.held: '{{.Who}} held {{.Permission}} on {{.At}}, {{with .Limit}}up to {{.}}{{else}}with no limit{{end}}.{{if .Late}} But that grant was recorded after the fact, and after this approval.{{end}}'
 check.authority.lacking: '{{.Who}} approved it, but held no grant of {{.Permission}} on {{.At}}.'
-check.authority.exceeded: '{{.Who}} approved {{.Amount}}, but on {{.At}} held {{.Permission}} only up to {{.Limit}}.'
+check.authority.exceeded: 'The act was for {{.Amount}}, but on {{.At}} {{.Who}}, who approved it, held {{.Permission}} only up to {{.Limit}}.'
 check.authority.incomparable: 'Whether it was within the limit of {{.Who}}, who held {{.Permission}} up to {{.Limit}}. {{with .Amount}}The amount, {{.}}, is in another currency.{{else}}No record gives the amount.{{end}}'
 check.authority.role: 'Whether {{.Who}} held {{.Permission}}. Their grant names a role, and not its permissions.'
 check.authority.unapproved: 'Whether somebody with {{.Permission}} allowed it. No approval by a person is recorded.'

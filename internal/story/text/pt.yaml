@@ -8,6 +8,7 @@ topic.personal: Dados pessoais
 topic.model: Modelo e versões
 topic.proposal: Proposta
 topic.rationale: Alegação do modelo
+topic.reason: Justificativa
 topic.citations: Fontes citadas
 topic.shown: O que foi exibido
 topic.context: Contexto
@@ -33,20 +34,24 @@ kind.job_id: um job
 kind.trace: um trace
 kind.subject: um objeto
 
-summary.ok: 'O ato “{{.Action}}” foi executado{{with .Amount}}, no valor de {{.}}{{end}}.'
-summary.unstated: 'O ato “{{.Action}}” tem uma execução{{with .Amount}} de {{.}}{{end}}, sem situação informada.'
-summary.started: 'O ato “{{.Action}}” foi iniciado, e nenhum registro diz que terminou.'
-summary.error: 'O ato “{{.Action}}” falhou.'
-summary.denied: 'O ato “{{.Action}}” foi recusado.'
-summary.cancelled: 'O ato “{{.Action}}” foi cancelado.'
-summary.unknown: 'O ato “{{.Action}}” foi tentado, e o resultado é desconhecido.'
-summary.rejected: 'O ato “{{.Action}}” foi rejeitado.'
-summary.approved: 'O ato “{{.Action}}” foi aprovado, e não há execução registrada.'
-summary.auto: 'O ato “{{.Action}}” foi decidido automaticamente, e não há execução registrada.'
-summary.proposed: 'O ato “{{.Action}}” foi proposto, e não há decisão nem execução registrada.'
-summary.recorded: 'O ato “{{.Action}}” foi registrado, sem decisão nem execução.'
+summary.act: 'O ato {{if .Began}}que começou com {{end}}“{{.Action}}”'
+summary.corrected:
+  one: Seus registros foram corrigidos uma vez.
+  other: 'Seus registros foram corrigidos {{.Count}} vezes.'
+summary.ok: '{{.Act}} foi executado{{with .Amount}}, no valor de {{.}}{{end}}.'
+summary.unstated: '{{.Act}} tem uma execução{{with .Amount}} de {{.}}{{end}}, sem situação informada.'
+summary.started: '{{.Act}} foi iniciado, e nenhum registro diz que terminou.'
+summary.error: '{{.Act}} falhou.'
+summary.denied: '{{.Act}} foi recusado.'
+summary.cancelled: '{{.Act}} foi cancelado.'
+summary.unknown: '{{.Act}} foi tentado, e o resultado é desconhecido.'
+summary.rejected: '{{.Act}} foi rejeitado.'
+summary.approved: '{{.Act}} foi aprovado, e não há execução registrada.'
+summary.auto: '{{.Act}} foi decidido automaticamente, e não há execução registrada.'
+summary.proposed: '{{.Act}} foi proposto, e não há decisão nem execução registrada.'
+summary.recorded: '{{.Act}} foi registrado, sem decisão nem execução.'
 
-request: '{{.Actor}} pediu “{{.Action}}”{{with .Subject}} sobre {{.}}{{end}}{{with .For}}, em nome de {{.}}{{end}}{{with .Agent}}, por meio de {{.}}{{end}}{{with .Source}}, a partir da origem “{{.}}”{{end}}.'
+request: '{{.Actor}} fez o pedido “{{.Action}}”{{with .Subject}} sobre {{.}}{{end}}{{with .For}}, em nome de {{.}}{{end}}{{with .Agent}}, por meio de {{.}}{{end}}{{with .Source}}, a partir da origem “{{.}}”{{end}}.'
 action: '{{.Actor}} realizou “{{.Action}}”{{with .Subject}} sobre {{.}}{{end}}{{with .For}}, em nome de {{.}}{{end}}{{with .Agent}}, por meio de {{.}}{{end}}{{with .Source}}, a partir da origem “{{.}}”{{end}}.'
 about: 'O ato também envolveu:'
 purpose: '{{with .Purpose}}A finalidade declarada foi “{{.}}”.{{else}}Nenhuma finalidade foi declarada.{{end}}{{with .Basis}} A base legal foi “{{.}}”.{{end}}'
@@ -64,6 +69,7 @@ erased: Conteúdo registrado e depois eliminado.
 model: '{{with .Model}}O modelo foi {{.}}.{{end}}{{with .Prompt}} O prompt foi {{.}}.{{end}}{{with .Policy}} A política foi {{.}}.{{end}}{{if .Others}} Outras versões:{{end}}'
 proposal: '{{if .Model}}O modelo propôs:{{else}}Foi proposto:{{end}}'
 rationale: 'O modelo deu esta justificativa. É uma alegação do próprio modelo, e não prova por que ele agiu:'
+reason: 'O registro declara esta justificativa, que é uma alegação e não uma prova:'
 citations: 'Estas fontes foram citadas. O Trilha não as conferiu:'
 shown: 'A tela de aprovação exibiu:'
 context: 'Isto também estava visível no momento da decisão:'
@@ -125,7 +131,7 @@ check.amount.unreadable: 'Se o valor executado é o valor {{.What}}. {{.Path}} n
 
 check.authority.held: '{{.Who}} tinha {{.Permission}} em {{.At}}, {{with .Limit}}até {{.}}{{else}}sem limite{{end}}.{{if .Late}} Mas essa concessão foi registrada retroativamente, depois desta aprovação.{{end}}'
 check.authority.lacking: '{{.Who}} aprovou, mas não tinha concessão de {{.Permission}} em {{.At}}.'
-check.authority.exceeded: '{{.Who}} aprovou {{.Amount}}, mas em {{.At}} tinha {{.Permission}} só até {{.Limit}}.'
+check.authority.exceeded: 'O ato foi de {{.Amount}}, mas em {{.At}} {{.Who}}, que o aprovou, tinha {{.Permission}} só até {{.Limit}}.'
 check.authority.incomparable: 'Se o ato estava dentro do limite de {{.Who}}, que tinha {{.Permission}} até {{.Limit}}. {{with .Amount}}O valor, {{.}}, está em outra moeda.{{else}}Nenhum registro traz o valor.{{end}}'
 check.authority.role: 'Se {{.Who}} tinha {{.Permission}}. Sua concessão indica um papel, mas não as permissões dele.'
 check.authority.unapproved: 'Se alguém com {{.Permission}} autorizou o ato. Não há aprovação de uma pessoa registrada.'
