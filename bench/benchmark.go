@@ -29,7 +29,7 @@ func runBenchmark(ctx context.Context, o options, out, progress io.Writer) (err 
 		return err
 	}
 	setup := fmt.Sprintf("Medians of %d runs, %d events", b.runs, b.events)
-	if b.enters("recipe") {
+	if slices.ContainsFunc(b.contenders, func(c contender) bool { return c.needsPostgres }) {
 		if b.postgresBin, err = findPostgres(b.postgresBin); err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func runBenchmark(ctx context.Context, o options, out, progress io.Writer) (err 
 		}
 		setup += ", " + strings.TrimSpace(string(version))
 	}
-	if b.enters("trilha") && b.trilha == "" {
+	if slices.ContainsFunc(b.contenders, func(c contender) bool { return c.isTrilha }) && b.trilha == "" {
 		dir, err := os.MkdirTemp(b.dir, "trilha-bench-")
 		if err != nil {
 			return err
@@ -71,10 +71,6 @@ func runBenchmark(ctx context.Context, o options, out, progress io.Writer) (err 
 	return nil
 }
 
-func (o options) enters(name string) bool {
-	return slices.ContainsFunc(o.contenders, func(c contender) bool { return c.name == name })
-}
-
 func buildTrilha(ctx context.Context, path string) error {
 	build := exec.CommandContext(ctx, "go", "build", "-o", path, "./cmd/trilha")
 	build.Dir = ".."
@@ -91,7 +87,7 @@ func (b *benchmark) alternate(ctx context.Context, r row, progress io.Writer) (m
 	results := map[string][]result{}
 	for run := 1; run <= b.runs; run++ {
 		for _, c := range b.contenders {
-			if r.needsStorage && !c.stores || r.onlyTrilha && c.name != "trilha" {
+			if r.needsStorage && !c.stores || r.onlyTrilha && !c.isTrilha {
 				continue
 			}
 			res, err := b.runOnce(ctx, r, c)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -13,19 +14,24 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/trilha-audit/trilha/bench/peer"
 )
 
 // A contender is one way of keeping an audit trail.
 type contender struct {
 	name   string
 	stores bool // it keeps events, and can search them
+	// isTrilha and needsPostgres say which programs it runs.
+	isTrilha, needsPostgres bool
 	// start fills in s. The caller stops s, after an error too.
 	start func(ctx context.Context, b *benchmark, s *server) error
 }
 
 var contenders = []contender{
-	{name: "trilha", stores: true, start: startTrilha},
-	{name: "recipe", stores: true, start: startRecipe},
+	{name: "trilha", stores: true, isTrilha: true, start: startEmbedded},
+	{name: "trilha-postgres", stores: true, isTrilha: true, needsPostgres: true, start: startOnPostgres},
+	{name: "recipe", stores: true, needsPostgres: true, start: startRecipe},
 	{name: "ceiling", start: startCeiling},
 }
 
@@ -42,12 +48,35 @@ type server struct {
 	beforeReads func(context.Context) error
 }
 
-func startTrilha(ctx context.Context, b *benchmark, s *server) error {
+func startEmbedded(ctx context.Context, b *benchmark, s *server) error {
 	s.data = filepath.Join(s.dir, "data")
-	if err := s.serve(ctx, b.trilha, "serve", "--data", s.data, "--listen"); err != nil {
+	return startTrilha(ctx, b, s)
+}
+
+// startOnPostgres runs Trilha as in production, under the role that its set-up command creates.
+func startOnPostgres(ctx context.Context, b *benchmark, s *server) error {
+	c, err := s.startPostgres(ctx, b)
+	if err != nil {
 		return err
 	}
-	token, err := os.ReadFile(filepath.Join(s.data, "owner.token"))
+	setup := command(ctx, s.dir, nil, b.trilha, "postgres", "setup", "--json", c.url)
+	output, err := setup.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("trilha postgres setup: %w\n%s", err, output)
+	}
+	var logins struct{ Server struct{ URL string } }
+	if err := json.Unmarshal(output, &logins, json.MatchCaseInsensitiveNames(true)); err != nil {
+		return err
+	}
+	return startTrilha(ctx, b, s, "--postgres", logins.Server.URL)
+}
+
+func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) error {
+	folder := filepath.Join(s.dir, "data")
+	if err := s.serve(ctx, b.trilha, slices.Concat([]string{"serve", "--data", folder}, flags, []string{"--listen"})...); err != nil {
+		return err
+	}
+	token, err := os.ReadFile(filepath.Join(folder, "owner.token"))
 	if err != nil {
 		return err
 	}
@@ -74,16 +103,26 @@ func logSize(ctx context.Context, s *server) (int64, error) {
 	return strconv.ParseInt(size, 10, 64)
 }
 
-func startRecipe(ctx context.Context, b *benchmark, s *server) error {
+// startPostgres gives Trilha and the recipe the same database server.
+func (s *server) startPostgres(ctx context.Context, b *benchmark) (*cluster, error) {
 	c, err := startCluster(ctx, b.postgresBin, s.dir)
+	if err != nil {
+		return nil, err
+	}
+	s.processes, s.data = append(s.processes, c.process), c.tablespace
+	s.beforeReads = func(ctx context.Context) error { return c.exec(ctx, "VACUUM ANALYZE") }
+	return c, c.prepare(ctx, len(b.corpus.lines)*2)
+}
+
+func startRecipe(ctx context.Context, b *benchmark, s *server) error {
+	c, err := s.startPostgres(ctx, b)
+	if err == nil {
+		err = c.exec(ctx, peer.Schema)
+	}
 	if err != nil {
 		return err
 	}
-	s.processes, s.data, s.holds = append(s.processes, c.process), c.tablespace, c.holds
-	s.beforeReads = func(ctx context.Context) error { return c.exec(ctx, "VACUUM ANALYZE audit_log") }
-	if err := c.prepare(ctx, len(b.corpus.lines)*3/2); err != nil {
-		return err
-	}
+	s.holds = c.holds
 	return s.serve(ctx, b.self, peerCommand, "recipe", c.url)
 }
 

@@ -29,9 +29,9 @@ var postgresSettings = []string{
 func findPostgres(dir string) (string, error) {
 	initdb, err := exec.LookPath(filepath.Join(dir, "initdb"))
 	if err != nil {
-		return "", fmt.Errorf("the recipe needs PostgreSQL: %w\nInstall it, for example with "+
+		return "", fmt.Errorf("the recipe and trilha-postgres need PostgreSQL: %w\nInstall it, for example with "+
 			"`micromamba create -p /opt/postgresql -c conda-forge postgresql`, and pass -postgres-bin /opt/postgresql/bin; "+
-			"or leave it out with -contenders trilha,ceiling", err)
+			"or leave them out with -contenders trilha,ceiling", err)
 	}
 	if initdb, err = filepath.EvalSymlinks(initdb); err != nil {
 		return "", err
@@ -44,7 +44,7 @@ func findPostgres(dir string) (string, error) {
 type cluster struct {
 	*process
 	url string
-	// tablespace holds the recipe's table, TOAST and indexes, and nothing else.
+	// tablespace holds the contender's tables, TOAST and indexes, and nothing else.
 	tablespace string
 }
 
@@ -63,11 +63,11 @@ func startCluster(ctx context.Context, bin, dir string) (*cluster, error) {
 	// An interrupted initdb would leave children writing to dir, so it may finish.
 	background := context.WithoutCancel(ctx)
 	initdb := command(background, dir, owner, filepath.Join(bin, "initdb"),
-		"-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale")
+		"-D", "cluster", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale")
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("initdb (as nobody when the benchmark is root, so that user must reach %s and %s): %w\n%s", bin, dir, err, output)
 	}
-	args := []string{"-D", "data", "-h", "", "-k", dir}
+	args := []string{"-D", "cluster", "-h", "", "-k", dir}
 	for _, setting := range postgresSettings {
 		args = append(args, "-c", setting)
 	}
@@ -96,12 +96,13 @@ func handOver(dirs ...string) (*syscall.Credential, error) {
 	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, nil
 }
 
-// prepare creates the recipe's table, and leaves WAL segments ready for reuse, as
+// prepare creates the tablespace, and leaves WAL segments ready for reuse, as
 // a server in service has them: a new one would zero each segment on the clock.
 func (c *cluster) prepare(ctx context.Context, walBytes int) error {
 	statements := []string{
 		"CREATE TABLESPACE audit LOCATION $path$" + c.tablespace + "$path$",
-		"SET default_tablespace = audit;" + peer.Schema,
+		"ALTER DATABASE postgres SET default_tablespace = audit",
+		"GRANT CREATE ON TABLESPACE audit TO PUBLIC",
 	}
 	for range walBytes / walSegmentBytes {
 		statements = append(statements, "SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")

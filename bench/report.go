@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	tableHead = `| Work | Contender | Median | Range | Trilha ÷ this | Server CPU, µs | Load CPU, µs | Peak memory, MB | Run, s |
+	tableHead = `| Work | Contender | Median | Range | This ÷ recipe | Server CPU, µs | Load CPU, µs | Peak memory, MB | Run, s |
 |---|---|--:|--:|--:|--:|--:|--:|--:|
 `
 	tableFoot = `
@@ -38,8 +38,8 @@ func writeRow(w io.Writer, r row, results map[string][]result) {
 		}
 		values := sorted(runs, value)
 		ratio := ""
-		if ours := results["trilha"]; len(ours) > 0 && c.name != "trilha" {
-			ratio = fmt.Sprintf("%.2f ×", median(sorted(ours, value))/median(values))
+		if recipe := results["recipe"]; len(recipe) > 0 && c.name != "recipe" {
+			ratio = fmt.Sprintf("%.2f ×", median(values)/median(sorted(recipe, value)))
 		}
 		fmt.Fprintf(w, "| %s | %s | %.0f %s | %.0f–%.0f | %s | %.1f | %.1f | %.0f | %.1f |\n",
 			title, c.name, median(values), r.unit, values[0], values[len(values)-1], ratio,

@@ -42,7 +42,7 @@ const guardsOff = `
 WITH tables AS (SELECT c.*, format('%s.%I', $1::text, relname) AS name FROM pg_class c WHERE relnamespace = $1::text::regnamespace AND relkind IN ('r', 'p'))
 SELECT format('The guard on %s is off, so its rows can be changed.', name) FROM tables
 	WHERE relname ~ '^(heads|records(_[0-9]+)?)$' AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tables.oid AND tgenabled = 'A'
-		AND tgtype = 58 AND tgqual IS NULL AND tgattr = '' AND tgfoid = to_regproc('trilha.refuse_change'))
+		AND tgtype = 58 AND tgqual IS NULL AND tgattr = '' AND tgfoid IN (SELECT oid FROM pg_proc WHERE proname = 'refuse_change' AND pronamespace = relnamespace))
 UNION ALL SELECT format('%s has a rule, a policy or a trigger that Trilha did not make, which may drop or hide rows.', name) FROM tables
 	WHERE relrowsecurity OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = tables.oid)
 		OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tables.oid AND NOT tgisinternal AND tgname <> 'append_only')

@@ -29,7 +29,9 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, fmt.Errorf("the PostgreSQL URL names a file that cannot be read: %w", file)
 	}
-	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
+	// Anything else would be read as keywords, and a mistyped scheme sent to the default host as a setting.
+	isURL := strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://")
+	if err != nil || !isURL || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
 		return nil, errors.New("the PostgreSQL URL is not valid; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any of @ : / ? # % in the password")
 	}
 	if !strings.Contains(url, "pool_max_conns") {

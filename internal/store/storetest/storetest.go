@@ -27,7 +27,8 @@ type Engine interface {
 func Run(t *testing.T, start func(*testing.T) Engine) {
 	for name, test := range map[string]func(*testing.T, Engine){
 		"LogKeepsEntries": logKeepsEntries, "OneCommitWins": oneCommitWins, "Vault": vaultKeepsPairs,
-		"Index": indexKeepsPairs, "TrailsShareNothing": trailsShareNothing,
+		"Index": indexKeepsPairs, "TrailsShareNothing": trailsShareNothing, "Removal": removalKeepsSeals,
+		"LargeValues": largeValuesComeBack, "Gets": eachGetHasItsAnswer, "Cursor": cursorAgreesWithAList,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, start(t)) })
 	}
