@@ -98,7 +98,7 @@ func TestARefusedMigrationLeavesTheFolderInUse(t *testing.T) {
 	cfg := s.Config
 	cfg.Postgres = other.Postgres
 	_, err := migrate(t.Context(), cfg)
-	wantMessage(t, err, "stop that one first")
+	wantMessage(t, err, "lock held") // Pebble words it so within one process.
 	s.Stop()
 	_, err = migrate(t.Context(), cfg)
 	wantMessage(t, err, "already holds another history")
