@@ -16,7 +16,7 @@ import (
 func reconcileRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: "/v1/reconcile", id: "reconcile", summary: "Compare the trail with a statement: CSV, xlsx, JSON or JSON Lines, known by its content",
-		needs: &access.Reconcile, params: reconcile.Parameters, gives: reconcile.Result{}, handle: (*call).reconcile,
+		needs: &access.Reconcile, params: reconcile.Parameters, takes: mediaTypes{"application/octet-stream"}, gives: reconcile.Result{}, handle: (*call).reconcile,
 	}}
 }
 

@@ -34,7 +34,7 @@ func (p Period) instants() period {
 // periodOf never takes the period from the acts that matched: a file that was
 // cut off would then shorten its own period, and match in full.
 func periodOf(req Request, s *statement.Statement, now time.Time) (p Period, err error) {
-	switch p.TimeZone = now.Location().String(); {
+	switch p.TimeZone = search.ZoneName(now); {
 	case req.Since != "" || req.Until != "":
 		p.From = "request"
 	case s.Since != "":
