@@ -37,8 +37,9 @@ type Run struct {
 func Compare(ctx context.Context, source act.Source, req Request, file io.Reader, zone *time.Location) (*Run, error) {
 	now := source.Trail.Now().In(zone)
 	// Before the file is read, which may take a while.
-	if _, err := periodOf(req, new(statement.Statement), now); cmp.Or(req.Check(), err) != nil {
-		return nil, cmp.Or(req.Check(), err)
+	_, err := periodOf(req, new(statement.Statement), now)
+	if err := cmp.Or(req.Check(), err); err != nil {
+		return nil, err
 	}
 	layout := req.Layout
 	if req.Since != "" && req.Until != "" {
@@ -48,12 +49,14 @@ func Compare(ctx context.Context, source act.Source, req Request, file io.Reader
 	if err != nil {
 		return nil, err
 	}
-	r := &Run{request: req, statement: s, zone: zone, ledger: newLedger(source, req.Actions, &s.IDs, callsOf(s.Jobs))}
+	r := &Run{request: req, statement: s, zone: zone, ledger: newLedger(source, req.Actions, &s.IDs, callsOf(s.Jobs), s.Jobs != nil)}
 	r.Result = &Result{Source: Source{Name: req.Name, SHA256: s.SHA256, Format: s.Format, Rows: s.Rows, LeftOut: s.LeftOut}}
 	if r.Result.Period, err = periodOf(req, s, now); err != nil {
 		return nil, err
 	}
-	r.period, r.byJob = r.Result.Period.instants(), s.Jobs != nil
+	if r.period = r.Result.Period.instants(); s.Rows >= manyRows {
+		defer spareMemory()()
+	}
 	for _, step := range []func(context.Context) error{r.gatherAsked, r.gatherPeriod, r.excuse, r.report} {
 		if err := step(ctx); err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/proof"
 )
 
 // An execution is the steps of an act that concern one id.
@@ -24,16 +25,17 @@ func split(a *act.Act, idOf func(*jsontree.Node) string) []*execution {
 		byID          = map[string]*execution{}
 		waiting       []act.Step
 	)
-	for _, step := range a.Steps {
+	for i := range a.Steps {
+		step := &a.Steps[i]
 		id, status := idOf(&step.Tree), step.Status()
 		if id == "" {
-			waiting = append(waiting, step)
+			waiting = append(waiting, *step)
 			if !isEnd(status) {
 				continue
 			}
 			for _, e := range underWay {
-				if last := e.Steps[len(e.Steps)-1]; !isEnd(last.Status()) {
-					e.Steps, waiting = append(e.Steps, step), nil
+				if last := &e.Steps[len(e.Steps)-1]; !isEnd(last.Status()) {
+					e.Steps, waiting = append(e.Steps, *step), nil
 				}
 			}
 			underWay = nil
@@ -44,7 +46,7 @@ func split(a *act.Act, idOf func(*jsontree.Node) string) []*execution {
 			e = &execution{id: id}
 			byID[id], all = e, append(all, e)
 		}
-		if e.Steps, waiting = append(append(e.Steps, waiting...), step), nil; status == "started" {
+		if e.Steps, waiting = append(append(e.Steps, waiting...), *step), nil; status == "started" {
 			underWay = append(underWay, e)
 		}
 	}
@@ -58,7 +60,8 @@ func isEnd(status string) bool { return status != "" && status != "started" && s
 
 // record returns the index of the last event that gives the execution its id.
 func (e *execution) record(idOf func(*jsontree.Node) string) int64 {
-	for _, step := range slices.Backward(e.Steps) {
+	for i := len(e.Steps) - 1; i >= 0; i-- {
+		step := &e.Steps[i]
 		if idOf(&step.Tree) != e.id {
 			continue
 		}
@@ -82,35 +85,40 @@ func namesPerson(a *act.Act) bool {
 	})
 }
 
-// judgedFields are all that is kept of a record, with the members of each object.
-var judgedFields = map[string][]string{
-	"event_id": nil, "action": nil, "occurred_at": nil, "correlation_id": nil, "corrects": nil, "decision": nil,
-	"actor": {"id", "type"}, "on_behalf_of": {"id", "type"}, "execution": {"amount", "external_id", "job_id", "status"},
+// A field is one that is kept of a record, with some of its members.
+type field struct {
+	key     string
+	members []field
 }
 
-// keepJudged copies the texts too, since each would hold its whole record in memory.
-func keepJudged(r *trail.Stored) *trail.Stored {
-	kept := &trail.Stored{Entry: trail.Entry{Index: r.Entry.Index}, Tree: jsontree.Node{Kind: jsontree.Object}}
-	kept.Seal.RecordedAt = r.Seal.RecordedAt
-	var room [16]jsontree.Node
-	fields := room[:0]
-	for _, field := range r.Tree.Items {
-		if members, ok := judgedFields[field.Key]; ok {
-			fields = append(fields, keepMembers(field, members))
-		}
+// These are in canonical order, as a tree's members must be.
+var (
+	judgedFields = []field{
+		{key: "action"}, {key: "correlation_id"}, {key: "corrects"}, {key: "decision"}, {key: "event_id"},
+		{"execution", []field{{key: "amount"}, {key: "external_id"}, {key: "job_id"}, {key: "status"}}},
 	}
-	kept.Tree.Items = slices.Clone(fields)
-	return kept
+	party     = []field{{key: "id"}, {key: "type"}}
+	jobFields = slices.Concat(judgedFields[:1], []field{{"actor", party}}, judgedFields[1:], []field{{"on_behalf_of", party}})
+)
+
+// keeper returns an act.Source's Keep.
+func keeper(fields []field) func(*trail.Stored) *trail.Stored {
+	return func(r *trail.Stored) *trail.Stored {
+		// With no occurred_at this is the record's Time, which then needs no more parsing.
+		return &trail.Stored{Entry: trail.Entry{Index: r.Entry.Index}, Seal: proof.Seal{RecordedAt: r.Time()}, Tree: keep(&r.Tree, "", fields)}
+	}
 }
 
-func keepMembers(n jsontree.Node, members []string) jsontree.Node {
-	kept := jsontree.Node{Kind: n.Kind, Key: strings.Clone(n.Key), Text: strings.Clone(n.Text), Items: make([]jsontree.Node, 0, min(len(members), len(n.Items)))}
-	for _, key := range members {
-		if member := n.Get(key); member != nil {
-			kept.Items = append(kept.Items, jsontree.Node{Kind: member.Kind, Key: key, Text: strings.Clone(member.Text)})
+// keep copies the texts too, since each would hold its whole record in memory.
+func keep(n *jsontree.Node, key string, fields []field) jsontree.Node {
+	var room [8]jsontree.Node
+	members := room[:0]
+	for _, f := range fields {
+		if member := n.Get(f.key); member != nil {
+			members = append(members, keep(member, f.key, f.members))
 		}
 	}
-	return kept
+	return jsontree.Node{Kind: n.Kind, Key: key, Text: strings.Clone(n.Text), Items: append([]jsontree.Node(nil), members...)}
 }
 
 // bareJobID drops the start of project:US.job_id. A job's own id has neither : nor a dot.

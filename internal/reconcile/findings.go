@@ -153,8 +153,7 @@ func gatherRefs(ctx context.Context, t *trail.Trail, action string, open []findi
 		refs.Add(bareJobID(f.Ref))
 		records = append(records, f.Records...)
 	}
-	l := newLedger(act.Source{Trail: t}, strings.Split(action, actionSeparator), &refs, new(statement.Set))
-	l.byJob = true
+	l := newLedger(act.Source{Trail: t}, strings.Split(action, actionSeparator), &refs, new(statement.Set), true)
 	if err := l.gatherAsked(ctx); err != nil {
 		return nil, err
 	}

@@ -49,9 +49,11 @@ type ledger struct {
 	withoutID int
 }
 
-func newLedger(source act.Source, actions []string, asked, calls *statement.Set) *ledger {
-	source.Keep, source.MaxEvents = keepJudged, maxHeldEvents
-	l := &ledger{source: source, actions: actions, asked: asked, calls: calls, masked: map[string]int{}}
+func newLedger(source act.Source, actions []string, asked, calls *statement.Set, byJob bool) *ledger {
+	if source.Keep, source.MaxEvents = keeper(judgedFields), maxHeldEvents; byJob {
+		source.Keep = keeper(jobFields)
+	}
+	l := &ledger{source: source, actions: actions, byJob: byJob, asked: asked, calls: calls, masked: map[string]int{}}
 	l.claims, l.callClaims = make([]claim, asked.Len()), make([]claim, calls.Len())
 	l.texts.Add("")
 	return l

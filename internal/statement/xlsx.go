@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"iter"
+	"os"
 
 	"github.com/xuri/excelize/v2"
 
@@ -21,8 +22,12 @@ var errBadWorkbook = invalid("the statement starts as an xlsx file does, but is 
 func (b *builder) readWorkbook(source io.Reader) (err error) {
 	b.Format = "xlsx"
 	limited := &limiter{r: source, left: maxWorkbookBytes, refusal: refusal.New(refusal.TooLarge, "the workbook is larger than %d MiB; export it as CSV", maxWorkbookBytes>>20)}
+	// A large sheet is unzipped to a file, which excelize leaves behind if opening
+	// then fails. Where no folder can be made, it holds the sheet in memory.
+	scratch, _ := os.MkdirTemp("", "trilha-statement-")
+	defer func() { err = cmp.Or(err, os.RemoveAll(scratch)) }()
 	// A formatted value would be rounded to what the cell displays.
-	book, err := excelize.OpenReader(limited, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxUnzippedBytes})
+	book, err := excelize.OpenReader(limited, excelize.Options{RawCellValue: true, TmpDir: scratch, UnzipSizeLimit: maxUnzippedBytes})
 	if book != nil {
 		defer func() { err = cmp.Or(err, book.Close()) }()
 	}
