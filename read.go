@@ -17,10 +17,15 @@ func (c *Client) WhoAmI(ctx context.Context) (Identity, error) {
 // since, and fetches pages as they are needed. The filter limit is the size of
 // a page. An error is the last thing that it yields.
 func (c *Client) Search(ctx context.Context, filters url.Values) iter.Seq2[Entry, error] {
+	return c.pages(ctx, "/v1/events", filters)
+}
+
+// pages follows the cursors of a route that answers with a Page.
+func (c *Client) pages(ctx context.Context, path string, filters url.Values) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		query := queryOf(filters)
 		for {
-			page, err := c.Call[Page](ctx, Request{Path: "/v1/events", Query: query})
+			page, err := c.Call[Page](ctx, Request{Path: path, Query: query})
 			if err == nil && page.Events == nil {
 				err = c.errNotTrilha()
 			}
@@ -58,9 +63,14 @@ func queryOf(filters url.Values) url.Values {
 func (c *Client) Export(ctx context.Context, w io.Writer, format string, filters url.Values) error {
 	query := queryOf(filters)
 	query.Set("format", format)
+	return c.download(ctx, w, Request{Path: "/v1/export", Query: query})
+}
+
+// download retries r, which must be safe to repeat, only until its answer starts.
+func (c *Client) download(ctx context.Context, w io.Writer, r Request) error {
 	var resp *http.Response
 	err := c.retry(ctx, func() (err error) {
-		resp, err = c.Send(ctx, Request{Path: "/v1/export", Query: query})
+		resp, err = c.Send(ctx, r)
 		return err
 	})
 	if err != nil {
