@@ -27,7 +27,7 @@ func (r *runs) options(c checks.Reconciliation) checks.Options {
 	opts.Reconcile = func(_ context.Context, req reconcile.Request, source io.Reader) (*reconcile.Result, error) {
 		text, err := io.ReadAll(source)
 		if string(text) == "bad" {
-			return nil, refusal.New(refusal.Invalid, "it has no header")
+			return nil, refusal.New(refusal.Invalid, "give --id-column")
 		}
 		*r = append(*r, req.Name)
 		return nil, err
@@ -68,7 +68,7 @@ func TestEachStatementInAFolderIsReconciledOnce(t *testing.T) {
 	st.Check(t, os.WriteFile(filepath.Join(folder, "growing.csv"), []byte("half"), 0o600))
 	w.after(time.Minute)
 	ran.want(t, "1.csv", "2.CSV")
-	if w.want("check_not_run reconcile.bank"); w.list(findings.Open)[0].Detail != "The file 3.csv was not reconciled: it has no header." {
+	if w.want("check_not_run reconcile.bank"); w.list(findings.Open)[0].Detail != "The file 3.csv was not reconciled: give id_column." {
 		t.Errorf("got %+v", w.list(findings.Open))
 	}
 

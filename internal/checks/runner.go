@@ -218,7 +218,7 @@ func isPassing(err error) bool {
 // causeOf gives the text only of a refusal, which repeats nothing personal.
 func causeOf(err error) string {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return refused.Detail
+		return FlagsAsKeys(refused.Detail)
 	}
 	return "the server's log says why"
 }

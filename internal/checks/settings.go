@@ -4,7 +4,9 @@ package checks
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/reconcile"
@@ -67,6 +69,13 @@ type Reconciliation struct {
 	URL, Query string
 	At         *TimeOfDay
 	Every      time.Duration
+}
+
+var flagName = regexp.MustCompile(`--[a-z][a-z-]*`)
+
+// FlagsAsKeys spells the flags of trilha reconcile in a message as the configuration does.
+func FlagsAsKeys(message string) string {
+	return flagName.ReplaceAllStringFunc(message, func(flag string) string { return strings.ReplaceAll(flag[2:], "-", "_") })
 }
 
 // A Webhook gets no alerts if it has no URL.

@@ -27,7 +27,7 @@ type findingsCmd struct {
 }
 
 func (findingsCmd) Help() string {
-	return `A finding is one problem. It stays open until a late event settles it, or a person resolves it.
+	return `A finding is one problem. It stays open until a late event settles it, or a person resolves it. "trilha findings list --help" has the filters.
 
 Examples:
 

@@ -38,8 +38,11 @@ func (c *Checks) reconciliationsIn(dir string) setter {
 			if err == nil {
 				err = checkPeriod(r.Request)
 			}
+			if err != nil {
+				return errorAt(name, key, errors.New(checks.FlagsAsKeys(err.Error())))
+			}
 			c.Reconciliations = append(c.Reconciliations, r)
-			return errorAt(name, key, asKeys(err))
+			return nil
 		})
 	}
 }
@@ -66,16 +69,6 @@ func requestKeys(params url.Values) map[string]setter {
 	}
 	delete(keys, "name")
 	return keys
-}
-
-var flagName = regexp.MustCompile(`--[a-z-]+`)
-
-// asKeys spells the flags that an error names as the file does.
-func asKeys(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(flagName.ReplaceAllStringFunc(err.Error(), func(flag string) string { return strings.ReplaceAll(flag[2:], "-", "_") }))
 }
 
 func checkPeriod(r reconcile.Request) error {
