@@ -6,16 +6,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/trilha-audit/trilha"
-	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/mask"
-	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/trail"
-	"github.com/trilha-audit/trilha/proof"
 )
 
 // An Exploration is a page of a search, with what surrounds it.
@@ -146,42 +142,4 @@ func (s *Session) Masked(ctx context.Context, filter, value string) string {
 		}
 	}
 	return masked
-}
-
-// Integrity is the trail's head, and what its last full verification found.
-type Integrity struct {
-	Head trail.Head
-	// Verdict is empty if there has been none, or the caller may not verify.
-	Verdict      proof.Verdict
-	VerifiedAt   time.Time
-	VerifiedSize int64
-}
-
-// Integrity passes over the verifications whose verdict may be their caller's mistake.
-func (s *Session) Integrity(ctx context.Context) (Integrity, error) {
-	if err := s.Require(ctx, ReadCheckpoint); err != nil {
-		return Integrity{}, err
-	}
-	t := s.gate.Trail
-	state := Integrity{Head: t.Head()}
-	if !s.May(Verify) {
-		return state, nil
-	}
-	found, err := t.Having(ctx, []index.Term{record.Action.Term("trilha.verified")})
-	if err != nil {
-		return Integrity{}, err
-	}
-	for _, at := range slices.Backward(found) {
-		for r, err := range t.Records(ctx, slices.Values([]int64{at})) {
-			if err != nil {
-				return Integrity{}, err
-			}
-			facts, err := r.Metadata[verifyFacts]()
-			if err == nil && (facts.Verdict == proof.Intact || !facts.WithKey && !facts.WithCheckpoint) {
-				state.Verdict, state.VerifiedAt, state.VerifiedSize = facts.Verdict, r.Seal.RecordedAt, facts.Size
-				return state, nil
-			}
-		}
-	}
-	return state, nil
 }

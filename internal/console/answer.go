@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -57,7 +58,13 @@ func (v view) Link(page string, pairs ...string) string {
 }
 
 // Address is the page's own, for sharing.
-func (v view) Address() string { return v.call.URL + v.call.here() }
+func (v view) Address() string {
+	scheme := "http://"
+	if v.call.IsEncrypted {
+		scheme = "https://"
+	}
+	return cmp.Or(v.call.URL, scheme+v.call.r.Host) + v.call.here()
+}
 
 // In returns the address of the page in another language. That of a form's answer is its form's.
 func (v view) In(language string) string {

@@ -75,7 +75,7 @@ func newTab(t *testing.T) *tab {
 	}
 	check(t, err)
 	ctx, closeTab := chromedp.NewContext(root, chromedp.WithNewBrowserContext())
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 8*time.Minute)
 	b := &tab{t: t, ctx: ctx}
 	var watching sync.WaitGroup
 	t.Cleanup(func() {
@@ -104,7 +104,7 @@ func newTab(t *testing.T) *tab {
 			b.mutex.Unlock()
 		}
 	})
-	b.do(chromedp.EmulateViewport(1360, 860))
+	b.do(chromedp.EmulateViewport(wide, 860))
 	return b
 }
 

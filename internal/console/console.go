@@ -37,6 +37,8 @@ type Backend interface {
 // Options are those of one server.
 type Options struct {
 	config.Console
+	// ListensAt stands for URL, if that is not set.
+	ListensAt string
 	// IsEncrypted says that browsers reach the server over TLS.
 	IsEncrypted bool
 	Zone        *time.Location
@@ -55,18 +57,20 @@ type Console struct {
 	provider *provider
 }
 
-// New seals with a key of the main trail's. Options.URL must be set.
+// New seals with a key of the main trail's.
 func New(backend Backend, main *access.Gate, opts Options) (c *Console, err error) {
 	opts.SessionLifetime = cmp.Or(opts.SessionLifetime, defaultSessionLifetime)
 	c = &Console{Options: opts, backend: backend, routes: routes(), sealer: newSealer(main.Trail)}
 	if opts.OIDC.Issuer != "" {
-		if c.provider, err = newProvider(opts.OIDC, opts.URL+Root+"sso/return"); err != nil {
+		if c.provider, err = newProvider(opts.OIDC, c.address("sso/return")); err != nil {
 			return nil, err
 		}
 	}
 	c.languages = sync.OnceValue(c.loadLanguages)
 	return c, nil
 }
+
+func (c *Console) address(page string) string { return cmp.Or(c.URL, c.ListensAt) + Root + page }
 
 // Beside serves the console, sends a browser there from /, and leaves the rest to api.
 func (c *Console) Beside(api http.Handler) http.Handler {

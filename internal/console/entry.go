@@ -129,10 +129,10 @@ func (v value) Part(key string) value {
 	return value{*cmp.Or(v.Get(key), new(jsontree.Node))}
 }
 
-// IsTitle reports whether a member of a screen is its heading, which sorting its keys has displaced.
-func (v value) IsTitle() bool {
-	return v.Kind == jsontree.String && slices.Contains([]string{"title", "titulo", "título"}, v.Key)
-}
+func (v value) IsTitle() bool { return v.Kind == jsontree.String && isTitle(v.Key) }
+
+// isTitle reports whether a member of a screen is its heading, which sorting its keys has displaced.
+func isTitle(key string) bool { return key == "title" || key == "titulo" || key == "título" }
 
 // Time is for a field that the server has checked.
 func (v value) Time() (time.Time, error) { return time.Parse(time.RFC3339, v.Text) }

@@ -86,7 +86,7 @@ func (c *call) signInByToken() error {
 
 // SignInURL returns a link that signs in as a token once, within half an hour.
 func (c *Console) SignInURL(as *access.Session) string {
-	return c.URL + Root + "sign-in/link?code=" + c.sealer.seal(forInvitation, as.Invite(invitationLifetime))
+	return c.address("sign-in/link") + "?code=" + c.sealer.seal(forInvitation, as.Invite(invitationLifetime))
 }
 
 func (c *call) signInByLink() error {

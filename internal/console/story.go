@@ -43,6 +43,8 @@ func (c *call) dossier() error {
 type historyPage struct {
 	Entries    []*entry
 	NextCursor string
+	// Elsewhere is the search for the same id in any field.
+	Elsewhere string
 }
 
 func (c *call) history() error {
@@ -57,5 +59,5 @@ func (c *call) history() error {
 	if err != nil {
 		return err
 	}
-	return c.show("history", historyPage{entries, page.NextCursor})
+	return c.show("history", historyPage{entries, page.NextCursor, c.sealer.linkTo("search", "q", c.params.Get("subject"))})
 }

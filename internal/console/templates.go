@@ -33,7 +33,7 @@ func (c *Console) functions(l *language) template.FuncMap {
 	return template.FuncMap{
 		"language": l.tag.String, "t": l.say, "name": l.name, "knows": l.knows, "sentence": l.sentence,
 		"moment": l.Moment, "day": l.Day, "date": l.date, "number": l.number, "money": l.Money, "bytes": l.bytes,
-		"pieces": piecesOf, "visible": visible, "clip": clip, "isSystem": record.IsSystem,
+		"pieces": piecesOf, "visible": visible, "clip": clip, "isSystem": record.IsSystem, "isTitle": isTitle,
 		"link":  c.sealer.linkTo,
 		"asset": func(name string) string { return Root + "assets/" + name + "?v=" + hex.EncodeToString(version[:6]) },
 		"tone":  func(code any) string { return tones[fmt.Sprint(code)] },

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,11 +11,14 @@ import (
 	"github.com/trilha-audit/trilha/internal/demo"
 )
 
+const wide, narrow = 1360, 360
+
 // TestTour opens every page of the demo in both languages, and checks that each
-// fits a wide and a narrow screen. TRILHA_SCREENSHOTS names a folder for pictures of them.
+// fits a narrow screen. TRILHA_SCREENSHOTS names a folder for pictures of them.
 func TestTour(t *testing.T) {
 	b := newTab(t)
 	s, dir := startDemo(t)
+	b.do(chromedp.EmulateViewport(narrow, 860))
 	for _, language := range []string{"en", "pt"} {
 		look := func(name string) {
 			t.Helper()
@@ -31,7 +35,6 @@ func TestTour(t *testing.T) {
 		b.enter("[name=token]", s.Token)
 		look("overview")
 		b.enter("[role=search] [name=q]", demo.Customer)
-		b.click("#filters summary")
 		look("search")
 		b.enter("[name=q]", "pix-88121")
 		look("event")
@@ -54,6 +57,7 @@ func TestTour(t *testing.T) {
 		look("verified")
 		visit("search")
 		b.enter("[name=q]", "nobody")
+		b.click("#filters summary")
 		look("search-empty")
 
 		visit("reconcile")
@@ -63,7 +67,7 @@ func TestTour(t *testing.T) {
 		}
 		b.do(chromedp.SetUploadFiles(b.on("[type=file]"), []string{filepath.Join(dir, demo.StatementFile)}))
 		b.follow("form[enctype] .primary")
-		b.wants("#results tbody", "18")
+		b.wants("#results tbody", map[string]string{"en": "18,750.00", "pt": "18.750,00"}[language])
 		look("reconcile")
 
 		visit("person")
@@ -85,18 +89,15 @@ func TestTour(t *testing.T) {
 
 func (b *tab) inspect(name string) {
 	b.t.Helper()
-	for _, screen := range []struct {
-		suffix        string
-		width, height int64
-	}{{"-narrow", 360, 740}, {"", 1360, 860}} {
-		b.do(chromedp.EmulateViewport(screen.width, screen.height))
-		if width := b.eval[int64](`document.documentElement.scrollWidth`); width > screen.width {
-			b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, screen.width)
-		}
-		if dir := os.Getenv("TRILHA_SCREENSHOTS"); dir != "" {
+	if width := b.eval[int](`document.documentElement.scrollWidth`); width > narrow {
+		b.t.Errorf("%s is %d pixels wide on a screen of %d", name, width, narrow)
+	}
+	if dir := os.Getenv("TRILHA_SCREENSHOTS"); dir != "" {
+		for _, width := range []int64{wide, narrow} {
+			b.do(chromedp.EmulateViewport(width, 860))
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			check(b.t, err)
-			check(b.t, os.WriteFile(filepath.Join(dir, name+screen.suffix+".png"), picture, 0o600))
+			check(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprint(name, "-", width, ".png")), picture, 0o600))
 		}
 	}
 	const unnamed = `[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name).join()`

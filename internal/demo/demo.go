@@ -22,6 +22,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/reconcile"
 	"github.com/trilha-audit/trilha/internal/server"
 	"github.com/trilha-audit/trilha/internal/statement"
+	"github.com/trilha-audit/trilha/proof"
 )
 
 // What a visitor is told to look for.
@@ -125,11 +126,14 @@ func (h *history) happen(token string, events ...trilha.Event) {
 	}
 }
 
-// reconcileStatement finds the payment that has no event.
-func (h *history) reconcileStatement() {
+// closeTheDay finds the payment that has no event, and verifies the trail.
+func (h *history) closeTheDay() {
 	h.scenes = append(h.scenes, scene{h.at(1, 23, 30), "legal", func(ctx context.Context, s *access.Session) error {
 		layout := statement.Layout{IDColumn: "Identificador", AmountColumn: "Valor", DateColumn: "Data", DateOrder: "dmy"}
 		_, err := s.Reconcile(ctx, reconcile.Request{Name: StatementFile, Actions: []string{"pix.*"}, Layout: layout}, bytes.NewReader(h.statement()))
+		if err == nil {
+			_, err = s.Verify(ctx, proof.Options{})
+		}
 		return err
 	}})
 }

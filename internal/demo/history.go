@@ -42,7 +42,7 @@ func invent(now time.Time) *history {
 	h.legalOpinion()
 	h.suspicion()
 	h.pay(h.at(4, 23, 47), "Comercial Três Rios", 18_750_00) // This one gets no event.
-	h.reconcileStatement()
+	h.closeTheDay()
 	return h
 }
 

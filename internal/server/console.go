@@ -16,9 +16,8 @@ import (
 // withConsole puts the console beside the API, and gives a first start its sign-in link.
 func (ts *trails) withConsole(api http.Handler, started *Started) (http.Handler, error) {
 	ctx := context.Background()
-	opts := console.Options{Console: ts.cfg.Console, Zone: ts.cfg.TimeZone, Logger: ts.log}
-	opts.URL = cmp.Or(opts.URL, started.URL)
-	opts.IsEncrypted = ts.cfg.BehindTLSProxy || strings.HasPrefix(opts.URL, "https:")
+	opts := console.Options{Console: ts.cfg.Console, ListensAt: started.URL, Zone: ts.cfg.TimeZone, Logger: ts.log}
+	opts.IsEncrypted = ts.cfg.BehindTLSProxy || strings.HasPrefix(cmp.Or(opts.URL, started.URL), "https:")
 	door, err := console.New(ts, ts.gate(access.MainTrail), opts)
 	if err != nil {
 		return nil, err

@@ -489,12 +489,13 @@ page.story.download_masked: Baixar mascarado
 page.story.download_with_personal: Baixar com os dados pessoais
 page.story.only_this_act: Só este ato
 page.story.what_is_missing: O que falta
-page.story.none_of_evidence: Nenhuma das evidências que este ato exige.
 page.story.checks: Conferências
 page.story.who_has_read: Quem leu
 page.story.who_asked_what: Quem pediu, o que o modelo propôs, o que foi mostrado, quem aprovou e o que foi executado.
 page.story.id_of_event: O id de um evento, fluxo, pagamento, job ou trace
 page.story.any_one_id: Qualquer id do ato serve. Se você só conhece o cliente, busque por ele e abra um dos seus eventos.
+page.story.records_show_contradictions: {one: "Os registros mostram {{.N}} contradição", other: "Os registros mostram {{.N}} contradições"}
+page.story.nothing_it_has: Nada. O ato tem todas as evidências exigidas.
 
 page.tokens.give_each_program: Dê um a cada programa e pessoa. Revogar um token também encerra as suas sessões.
 page.tokens.copy_new_token: Copie o novo token agora. Ele não será mostrado de novo.
