@@ -60,10 +60,12 @@ func (g *Gate) Accept(ctx context.Context, invited Visit, life time.Duration, ro
 		return Visit{}, err
 	}
 	v := s.Invite(life)
-	// The id is the invitation's and the subject is new, so a second try conflicts.
+	// The id is the invitation's and the subject is new, so a second try conflicts or,
+	// if the first one's record has been removed, passes for a resend.
 	act := v.act(signedIn)
 	act.ID = invited.act(signedIn).ID
-	if _, err = s.Record(ctx, act); refusal.KindOf(err) == refusal.Conflict {
+	answer, err := s.Record(ctx, act)
+	if refusal.KindOf(err) == refusal.Conflict || err == nil && answer.Receipts[0].Duplicate {
 		err = s.deny(ctx, errInvitation)
 	}
 	return v, err

@@ -25,6 +25,8 @@ const Root = "/console/"
 const (
 	defaultSessionLifetime = 8 * time.Hour
 	maxFormBytes           = 1 << 20
+	// maxSignInBytes is all that someone who is not yet known can make the server hold.
+	maxSignInBytes = 4 << 10
 )
 
 // A Backend is what the console serves.
@@ -169,7 +171,11 @@ func (c *call) answer() error {
 		return errNoPage
 	}
 	if c.r.Method == http.MethodPost && !c.route.takesFile {
-		c.r.Body = http.MaxBytesReader(c.w, c.r.Body, maxFormBytes)
+		limit := int64(maxFormBytes)
+		if c.session == nil {
+			limit = maxSignInBytes
+		}
+		c.r.Body = http.MaxBytesReader(c.w, c.r.Body, limit)
 		if err := c.r.ParseForm(); err != nil {
 			return unreadableForm(err)
 		}

@@ -76,11 +76,7 @@ func (l *language) knows(kind string, code any) bool { return l.Knows(fmt.Sprint
 // date formats t in the server's zone, with the month's name in the language.
 func (l *language) date(t time.Time, layout string) string {
 	t = t.In(l.Zone)
-	month := l.name("month", int(t.Month()))
-	if strings.Contains(layout, "January") {
-		return strings.Replace(t.Format(layout), t.Month().String(), month, 1)
-	}
-	return strings.Replace(t.Format(layout), t.Format("Jan"), month[:3], 1)
+	return strings.Replace(t.Format(layout), t.Format("Jan"), l.name("month", int(t.Month())), 1)
 }
 
 // bytes uses the units that warehouses bill in.

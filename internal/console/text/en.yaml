@@ -26,6 +26,7 @@ cause.amount: The amounts differ
 cause.outcome: The act did not end well
 cause.rows: It is in several rows
 cause.acts: It is in several acts
+cause.no_person: Its act names no person
 
 choice.order.desc: Newest first
 choice.order.asc: Oldest first
@@ -188,18 +189,18 @@ menu.holds: Holds
 menu.removals: Removals
 menu.tokens: Tokens
 
-month.1: January
-month.2: February
-month.3: March
-month.4: April
+month.1: Jan
+month.2: Feb
+month.3: Mar
+month.4: Apr
 month.5: May
-month.6: June
-month.7: July
-month.8: August
-month.9: September
-month.10: October
-month.11: November
-month.12: December
+month.6: Jun
+month.7: Jul
+month.8: Aug
+month.9: Sep
+month.10: Oct
+month.11: Nov
+month.12: Dec
 
 role.writer: Writer
 role.agent-user: Agent user

@@ -26,6 +26,7 @@ cause.amount: Os valores diferem
 cause.outcome: O ato não foi concluído com sucesso
 cause.rows: Aparece em várias linhas
 cause.acts: Aparece em vários atos
+cause.no_person: O ato não indica uma pessoa
 
 choice.order.desc: Mais recentes primeiro
 choice.order.asc: Mais antigos primeiro
@@ -188,18 +189,18 @@ menu.holds: Bloqueios
 menu.removals: Remoções
 menu.tokens: Tokens
 
-month.1: janeiro
-month.2: fevereiro
-month.3: março
-month.4: abril
-month.5: maio
-month.6: junho
-month.7: julho
-month.8: agosto
-month.9: setembro
-month.10: outubro
-month.11: novembro
-month.12: dezembro
+month.1: jan
+month.2: fev
+month.3: mar
+month.4: abr
+month.5: mai
+month.6: jun
+month.7: jul
+month.8: ago
+month.9: set
+month.10: out
+month.11: nov
+month.12: dez
 
 role.writer: Gravador
 role.agent-user: Usuário de agente
