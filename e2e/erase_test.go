@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/pgtest"
 	"github.com/trilha-audit/trilha/internal/retention"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
@@ -30,7 +32,7 @@ func (c customer) events(round int) []string {
 
 // fill leaves data in the last tables, in newer ones, in a log file that is kept for reuse, and in the live one.
 func fill(t *testing.T) (s *st.Server, vaultKey string) {
-	s = st.Start(t, st.Config(t))
+	s = st.Start(t, st.EmbeddedConfig(t))
 	for round := range 4 {
 		if round == 1 || round == 2 {
 			s = s.Restart()
@@ -113,6 +115,33 @@ func TestAnOldVaultKeyOpensNothing(t *testing.T) {
 	s.Record(ana.events(4)...)
 	if found := s.Find("person=" + ana.cpf); len(found) != 2*5 {
 		t.Errorf("a search by CPF finds %d events", len(found))
+	}
+	s.MustBeIntact()
+}
+
+func TestErasedAndRemovedDataIsNotInTheDatabaseEvenWithItsKeys(t *testing.T) {
+	cfg := st.EmbeddedConfig(t)
+	cfg.Postgres = pgtest.New(t).URL
+	s := st.Start(t, cfg)
+	const leaked = "Fulana de Talvez mora na rua das Acacias"
+	s.Record(slices.Concat(ana.events(0), bia.events(0), []string{st.Event("leak", "note", "cli_9", fmt.Sprintf(`"rationale":%q`, leaked))})...)
+	has := func(text string) bool {
+		path := filepath.Join(t.TempDir(), "database")
+		dump(t, cfg.Postgres, path)
+		return len(scanWithKey(t, path, st.ReadFile(t, cfg.Data, "keys", "main", "vault.key"), text)) > 0
+	}
+	doomed := append(ana.texts(), leaked)
+	if i := slices.IndexFunc(doomed, func(text string) bool { return !has(text) }); i >= 0 {
+		t.Fatalf("the scan misses %q while it is there", doomed[i])
+	}
+	s.Post("/v1/person/erase", st.JSON(map[string]any{"ids": []string{ana.id, ana.cpf}, "reason": "request 7", "confirm": true})).OK()
+	removal := s.Post("/v1/removals", `{"event_ids":["leak"],"reason":"order 3"}`).As[retention.Removal]()
+	s.As("compliance").Post("/v1/removals/"+removal.ID+"/approve", "").OK()
+	if i := slices.IndexFunc(doomed, has); i >= 0 {
+		t.Errorf("%q is still there", doomed[i])
+	}
+	if !has(bia.words) {
+		t.Error("another person's data is gone")
 	}
 	s.MustBeIntact()
 }

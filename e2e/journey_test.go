@@ -55,7 +55,9 @@ func TestRecordFindRevealAndProve(t *testing.T) {
 	w.run(0, "export", "--format", "csv", "--output", "complaint.csv", "--person", cnpj)
 	w.verify(proof.Intact)
 	checkNoLeak(w, dataDir)
-	checkPlanted(w, "trilha-data/log/records/*.log", "wal")
+	if w.postgres == "" {
+		checkPlanted(w, "trilha-data/log/records/*.log", "wal")
+	}
 
 	server.stop()
 	key := filepath.Join(dataDir, "trail.pub")
@@ -72,11 +74,18 @@ func TestRecordFindRevealAndProve(t *testing.T) {
 
 	st.Check(t, os.WriteFile(w.path("process.log"), []byte(w.log.String()), 0o600))
 	checkNoLeak(w, dataDir, "all.zip", "complaint", "complaint.csv", "process.log")
-	checkPlanted(w, "trilha-data/log/records/*.sst", "table")
 	checkPlanted(w, "all.zip", "records.jsonl")
 	if len(scan(t, w.path("pix.json"), "12abc34501de35")) != 1 {
 		t.Error("the scan misses the CNPJ in the file that was recorded")
 	}
+	if w.postgres != "" {
+		dump(t, w.postgres, w.path("database"))
+		if checkNoLeak(w, "database"); len(scan(t, w.path("database"), planted)) != 1 {
+			t.Error("the scan misses the planted value in the database")
+		}
+		return
+	}
+	checkPlanted(w, "trilha-data/log/records/*.sst", "table")
 	for _, database := range []string{"log/index", "vault"} {
 		if tables, _ := filepath.Glob(w.path(dataDir, database, "*.sst")); len(tables) == 0 {
 			t.Errorf("%s has no table, so the scan has shown nothing about those", database)
@@ -142,6 +151,7 @@ func TestSIGTERMFinishesTheRequestInProgress(t *testing.T) {
 func TestAFolderInUseIsRefused(t *testing.T) {
 	t.Parallel()
 	w := newWorkplace(t)
+	w.postgres = ""
 	server := w.serve()
 	for _, args := range [][]string{serveArgs, {"verify", "--data", dataDir}} {
 		if stdout, stderr := w.run(2, args...); !strings.Contains(stdout+stderr, "another Trilha process is using it") {

@@ -28,6 +28,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/wal"
 	"golang.org/x/crypto/chacha20"
 
+	"github.com/trilha-audit/trilha/internal/pgtest"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
 
@@ -67,6 +68,17 @@ func (s scanner) run(t *testing.T, root string, texts []string) []string {
 	}
 	st.Check(t, err)
 	return slices.Sorted(maps.Keys(s.places))
+}
+
+// dump writes the bytes of a database's log, index and vault to a file, for a scan.
+func dump(t *testing.T, url, path string) {
+	t.Helper()
+	var all []byte
+	st.Check(t, pgtest.Connect(t, url).QueryRow(t.Context(), `SELECT string_agg(part, '') FROM (
+		SELECT seal || coalesce(record, trace) FROM trilha.records
+		UNION ALL SELECT key || value FROM trilha.search
+		UNION ALL SELECT key || value FROM trilha_vault.pairs) parts (part)`).Scan(&all))
+	st.Check(t, os.WriteFile(path, all, 0o600))
 }
 
 // fold keeps only ASCII letters, in lower case, and digits.

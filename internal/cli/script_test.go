@@ -15,6 +15,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/trilha-audit/trilha/internal/pgtest"
+	st "github.com/trilha-audit/trilha/internal/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -33,6 +36,10 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TRILHA_LISTEN", "127.0.0.1:0")
 			env.Setenv("TZ", "America/Sao_Paulo")
 			env.Setenv("TRILHA_TIME_ZONE", "America/Sao_Paulo")
+			// Two scripts are about the embedded engine's folder.
+			if name := filepath.Base(env.WorkDir); st.OnPostgres && name != "script-serve" && name != "script-verify" {
+				env.Setenv("TRILHA_POSTGRES_URL", pgtest.New(t).URL)
+			}
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.WriteFile(filepath.Join(env.WorkDir, "pix.json"), pix, 0o600)
 		},

@@ -20,7 +20,7 @@ func TestAFolderInFormat1Opens(t *testing.T) {
 	t.Parallel()
 	folder, err := zip.OpenReader("testdata/format1.zip")
 	st.Check(t, err)
-	cfg := st.Config(t)
+	cfg := st.EmbeddedConfig(t)
 	st.Check(t, os.CopyFS(cfg.Data, folder))
 	st.Check(t, folder.Close())
 	s := st.Start(t, cfg)

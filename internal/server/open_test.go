@@ -19,7 +19,7 @@ import (
 )
 
 func copyOf(t *testing.T, cfg config.Config) config.Config {
-	copied := st.Config(t)
+	copied := st.EmbeddedConfig(t)
 	st.Check(t, os.CopyFS(copied.Data, os.DirFS(cfg.Data)))
 	return copied
 }
@@ -56,14 +56,14 @@ func readFiles(t *testing.T, dir string, prefixes ...string) map[string]string {
 
 func TestADamagedFolderIsNeverAFreshStart(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	s.NewTrail("other")
 	s.Stop()
 	older := copyOf(t, s.Config).Data
 	s = st.Start(t, s.Config)
 	s.Record(st.Pix)
 	s.Stop()
-	stranger := st.Start(t, st.Config(t))
+	stranger := st.Start(t, st.EmbeddedConfig(t))
 	stranger.Stop()
 	another, garbled := stranger.Config.Data, copyOf(t, s.Config).Data
 	for _, file := range []string{"signing.key", "vault.key", "head"} {
@@ -118,7 +118,7 @@ func TestADamagedFolderIsNeverAFreshStart(t *testing.T) {
 
 func TestAnOlderVaultDoesNotPassUnnoticed(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	s.Stop()
 	older := copyOf(t, s.Config).Data
 	s = st.Start(t, s.Config)
@@ -133,7 +133,7 @@ func TestAnOlderVaultDoesNotPassUnnoticed(t *testing.T) {
 // A volume that was not mounted leaves its folder there, and empty.
 func TestAnEmptyPartIsMissingToo(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	s.Stop()
 	for part, says := range map[string]string{"log": "log is missing", "log/records": "log is missing", "vault": "vault is missing", "keys": "a key is missing"} {
 		cfg := copyOf(t, s.Config)
@@ -147,7 +147,7 @@ func TestAnEmptyPartIsMissingToo(t *testing.T) {
 
 func TestAFirstStartThatFailedCanBeRepeated(t *testing.T) {
 	t.Parallel()
-	cfg := st.Config(t)
+	cfg := st.EmbeddedConfig(t)
 	// Some of the keys are there, and a folder in the way of the token fails it once they all are.
 	obstacle := filepath.Join(cfg.Data, "owner.token", "obstacle")
 	st.Check(t, os.MkdirAll(obstacle, 0o700))
@@ -167,7 +167,7 @@ func TestAFirstStartThatFailedCanBeRepeated(t *testing.T) {
 
 func TestADeletedIndexIsRebuilt(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	revoked := s.As("auditor").Token
 	s.Do(http.MethodDelete, "/v1/tokens/auditor", "").OK()
 	first := s.Record(st.Pix)[0]
@@ -192,7 +192,7 @@ func TestADeletedIndexIsRebuilt(t *testing.T) {
 func TestFileModes(t *testing.T) {
 	t.Parallel()
 	for _, existed := range []bool{false, true} {
-		cfg := st.Config(t)
+		cfg := st.EmbeddedConfig(t)
 		want := map[string]fs.FileMode{".": 0o700, "log": 0o700, "vault": 0o700, "keys": 0o700, "owner.token": 0o600}
 		if existed {
 			st.Check(t, os.Mkdir(cfg.Data, 0o755))
@@ -215,7 +215,7 @@ func TestFileModes(t *testing.T) {
 
 func TestAStoppedFolder(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	s.Record(st.Pix)
 	s.Do(http.MethodDelete, "/v1/tokens/owner", "").OK()
 	s.Stop()
@@ -238,7 +238,7 @@ func TestAStoppedFolder(t *testing.T) {
 	if _, _, err := server.OpenFolder(s.Config, "absent"); err == nil || !strings.Contains(err.Error(), "it has main") {
 		t.Errorf("for an absent trail: %v", err)
 	}
-	if _, _, err := server.OpenFolder(st.Config(t), "main"); err == nil || !strings.Contains(err.Error(), "not a data folder") {
+	if _, _, err := server.OpenFolder(st.EmbeddedConfig(t), "main"); err == nil || !strings.Contains(err.Error(), "not a data folder") {
 		t.Errorf("for an absent folder: %v", err)
 	}
 

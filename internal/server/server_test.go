@@ -78,7 +78,7 @@ func TestTLS(t *testing.T) {
 
 func TestASecondServerIsRefused(t *testing.T) {
 	t.Parallel()
-	s := st.Start(t, st.Config(t))
+	s := st.Start(t, st.EmbeddedConfig(t))
 	if _, err := st.TryStart(t, s.Config); err == nil {
 		t.Fatal("two servers have one folder")
 	}
