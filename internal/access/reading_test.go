@@ -21,6 +21,9 @@ import (
 
 var tokenHash = regexp.MustCompile(`"token_hash":"[0-9a-f]{64}"`)
 
+// databaseWarnings are tested with the PostgreSQL engine.
+var databaseWarnings = regexp.MustCompile(`,"database_warnings":\[.*\]`)
+
 func TestEveryActIsRecorded(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))
@@ -48,7 +51,7 @@ func TestEveryActIsRecorded(t *testing.T) {
 
 	var got []string
 	for _, r := range s.Find("action=trilha.*")[1:] {
-		metadata := tokenHash.ReplaceAllString(string(r.Metadata), "HASH")
+		metadata := databaseWarnings.ReplaceAllString(tokenHash.ReplaceAllString(string(r.Metadata), "HASH"), "")
 		got = append(got, strings.Join(strings.Fields(fmt.Sprintln(r.Action, r.Actor.ID, r.Subject.Type, r.Subject.ID, metadata)), " "))
 		if r.RecordedBy != "trilha" {
 			t.Errorf("%s was recorded by %s", r.Action, r.RecordedBy)

@@ -43,6 +43,12 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.WriteFile(filepath.Join(env.WorkDir, "pix.json"), pix, 0o600)
 		},
+		Condition: func(name string) (bool, error) {
+			if name != "embedded" {
+				return false, fmt.Errorf("unknown condition %s", name)
+			}
+			return !st.OnPostgres, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "await": await, "capture": capture, "replace": replace, "logins": logins, "windows": windows, "outlive": outlive,
 		},
