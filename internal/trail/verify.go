@@ -58,6 +58,9 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 	defer stop()
 
 	report, err := proof.VerifyLog(head.Signed, in.entries(ctx, head), opts)
+	if err == nil {
+		err = in.inspectPseudonyms(ctx)
+	}
 	if err != nil {
 		return proof.Report{}, err
 	}

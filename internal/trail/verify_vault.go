@@ -15,6 +15,7 @@ import (
 const (
 	maxCheckedPseudonyms = 100_000
 	maxAnnouncements     = 64
+	pseudonymsAtOnce     = 1000
 )
 
 // A vaultWalk goes through the vault in step with the log.
@@ -23,6 +24,9 @@ type vaultWalk struct {
 	entry     *vault.Placed // the first that is not yet checked
 	checked   map[string]bool
 	announced map[int64]*Destruction
+	// unchecked are the pseudonyms that wait to be looked up, and mentionedAt where each was met.
+	unchecked   []string
+	mentionedAt []int64
 }
 
 func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
@@ -49,24 +53,41 @@ func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
 		in.faults.Flag(proof.Incomplete, at, fmt.Sprintf("The vault has lost what it kept for record %d, and no record says that it was erased.", at))
 	}
 	for _, mention := range r.Tree.ItemsAt("mentions") {
-		if err := in.inspectPseudonym(ctx, at, mention.Text); err != nil {
-			return err
+		if in.checked[mention.Text] {
+			continue
+		}
+		if len(in.checked) == maxCheckedPseudonyms {
+			clear(in.checked)
+		}
+		pseudonym := strings.Clone(mention.Text)
+		in.checked[pseudonym], in.unchecked, in.mentionedAt = true, append(in.unchecked, pseudonym), append(in.mentionedAt, at)
+	}
+	if len(in.unchecked) < pseudonymsAtOnce {
+		return nil
+	}
+	return in.inspectPseudonyms(ctx)
+}
+
+func (in *inspection) inspectPseudonyms(ctx context.Context) error {
+	pseudonyms, places := in.unchecked, in.mentionedAt
+	if in.unchecked, in.mentionedAt = nil, nil; len(pseudonyms) == 0 {
+		return nil
+	}
+	known, err := in.vault.KnowsEach(ctx, pseudonyms)
+	if known == nil {
+		return in.tolerate(err, places[0], "The vault's pseudonyms are corrupt.")
+	}
+	for i, pseudonym := range pseudonyms {
+		if !known[i] {
+			if err := in.tolerate(in.inspectUnknown(ctx, places[i], pseudonym), places[i], "The record of an erasure is corrupt."); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (in *inspection) inspectPseudonym(ctx context.Context, at int64, pseudonym string) error {
-	if in.checked[pseudonym] {
-		return nil
-	}
-	if len(in.checked) == maxCheckedPseudonyms {
-		clear(in.checked)
-	}
-	in.checked[strings.Clone(pseudonym)] = true
-	if known, err := in.vault.Knows(ctx, pseudonym); known || err != nil {
-		return err
-	}
+func (in *inspection) inspectUnknown(ctx context.Context, at int64, pseudonym string) error {
 	by, err := in.vault.ForgottenBy(ctx, pseudonym)
 	if err != nil {
 		return err

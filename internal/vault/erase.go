@@ -58,10 +58,7 @@ func (v *Vault) Delete(ctx context.Context, indexes []int64) error {
 // Forget cuts pseudonyms off from their identifiers, as the record at index by
 // has announced, and reports whether any was left to. No batch may be in the making.
 func (v *Vault) Forget(ctx context.Context, by int64, pseudonyms []string) (changed bool, err error) {
-	keys := make([][]byte, len(pseudonyms))
-	for i, pseudonym := range pseudonyms {
-		keys[i] = pseudonymKey(pseudonym)
-	}
+	keys := pseudonymKeys(pseudonyms)
 	values, err := v.store.GetAll(ctx, keys)
 	var pairs []Pair
 	for i, stored := range values {
