@@ -130,6 +130,21 @@ func TestACallThatSeveralLayersSawCountsOnce(t *testing.T) {
 	want(t, fmt.Sprint(*r.Total.Rows.Sum, r.Total.Sampled, r.Total.NoPerson), "7 2 5")
 }
 
+func TestMatchedJobsLendTheirCostAndTables(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Config(t))
+	s.Record(slices.Concat(whole("labelled", bia, "q", "ok"), whole("named", bia, "q", `ok ,"job_id":"j3","bytes_billed":1`), whole("neither", bia, "q", "ok"))...)
+	job := func(id, label string, billed int) string {
+		return fmt.Sprintf(`{"job_id":%q,"user_email":"bot@p.iam.gserviceaccount.com","total_bytes_billed":"%d","labels":[%s],`+
+			`"referenced_tables":[{"project_id":"p","dataset_id":"d","table_id":%[1]q}]}`, id, billed, label)
+	}
+	const label = `{"key":"trilha_call","value":"labelled"}`
+	for range 2 {
+		s.Post("/v1/reconcile?action=mcp.tool_call", st.Array(job("j1", label, 10), job("j2", label, 200), job("j3", "", 3000), job("j4", "", 40000))).OK()
+		want(t, brief(report(s.Client, wholly).Total), "3 calls 0 errors 0 denied 0 interrupted 0 open 0 nobody, rows null+3? bytes 3210+1? [p.d.j1 p.d.j2 p.d.j3]")
+	}
+}
+
 func TestSumsAgreeWithTheCalls(t *testing.T) {
 	s := st.Start(t, st.Config(t))
 	run := 0

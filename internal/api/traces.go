@@ -11,7 +11,7 @@ import (
 
 // TraceExport stands in the OpenAPI document for the body of POST /v1/traces.
 type TraceExport struct {
-	ResourceSpans []any `json:"resourceSpans,omitzero" doc:"As OTLP defines them."`
+	ResourceSpans []any `json:"resourceSpans" doc:"As OTLP defines them."`
 }
 
 // exportTurns bounds the memory of exports, which decompress and decode to many
