@@ -2,6 +2,7 @@ package statement
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -58,8 +59,13 @@ func mayBeNumber(text string) bool {
 	return strings.Trim(text, "-.0123456789") == "" && !strings.HasSuffix(text, "0") && strings.Count(text, ".") == 1
 }
 
+var scientific = regexp.MustCompile(`^-?\d([.,]\d+)?[eE][+-]?\d+$`)
+
 func readAmount(c cell, isSheet bool) (money.Written, error) {
-	if isSheet && (strings.Contains(c.Text, ".") && len(c.Text) > sheetDigits || strings.ContainsAny(c.Text, "eE")) {
+	if strings.ContainsAny(c.Text, "eE") && scientific.MatchString(c.Text) {
+		c = cell{Kind: jsontree.Number, Text: strings.Replace(c.Text, ",", ".", 1)}
+	}
+	if isSheet && strings.Contains(c.Text, ".") && len(c.Text) > sheetDigits {
 		if f, err := strconv.ParseFloat(c.Text, 64); err == nil {
 			c = cell{Kind: jsontree.Number, Text: strconv.FormatFloat(f, 'g', sheetDigits, 64)}
 		}

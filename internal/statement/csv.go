@@ -35,6 +35,9 @@ func (b *builder) readCSV(text io.Reader, start []byte) error {
 			widest, line, separator = h, at, candidate
 		}
 	}
+	if line == 0 && hasJSONLine.Match(start) {
+		return invalid("the statement has text before its JSON, such as a comment; take that out")
+	}
 	if line == 0 {
 		return search.failure()
 	}

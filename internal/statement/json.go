@@ -17,6 +17,8 @@ import (
 // startsJSON tells JSON from CSV whose first cell starts with a bracket.
 var startsJSON = regexp.MustCompile(`^(\{\s*($|["}])|\[\s*($|[\[\]{"\d]))`)
 
+var hasJSONLine = regexp.MustCompile(`(?m)^(\[\s*)?\{\s*"`)
+
 // A jsonReader finds rows in a list, on lines of their own, or in a list inside
 // a reply, of which there may be several in a row.
 type jsonReader struct {

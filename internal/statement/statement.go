@@ -117,8 +117,10 @@ func (b *builder) read(source *bufio.Reader) error {
 		return ErrEmpty
 	case startsJSON.Match(start):
 		return b.readJSON(text, start)
-	case start[0] == '<' || bytes.HasPrefix(start, []byte("%PDF")) || bytes.HasPrefix(start, []byte("OFXHEADER")) || bytes.IndexByte(start, 0) >= 0:
+	case start[0] == '<' || bytes.HasPrefix(start, []byte("%PDF")) || bytes.HasPrefix(start, []byte("OFXHEADER")):
 		return invalid("the statement is not CSV, xlsx, JSON or JSON Lines; export it as one of those")
+	case bytes.IndexByte(start, 0) >= 0:
+		return invalid("the statement has NUL bytes, so it is compressed, damaged, or UTF-16 with no BOM; give it as xlsx, or as CSV or JSON in UTF-8")
 	}
 	return b.readCSV(text, start)
 }

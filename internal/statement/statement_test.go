@@ -76,6 +76,7 @@ func TestEverySpellingGivesTheSameRows(t *testing.T) {
 	for name, file := range map[string]string{
 		"commas":             "transacao,valor\nA1,2300.00\nB2,15.5\nC3,1200",
 		"quoted":             `"transacao","valor"` + "\r\n" + `"A1","2,300.00"` + "\r\n" + `"B2","(15.50)"` + "\r\n" + `"C3","1,200"` + "\r\n",
+		"exponents":          "transacao;valor\nA1;2,3E+03\nB2;-1.55e1\nC3;1.200e3\n",
 		"semicolons":         brazilian,
 		"tabs":               strings.ReplaceAll(brazilian, ";", "\t"),
 		"bars":               strings.ReplaceAll(brazilian, ";", " | "),
@@ -195,6 +196,8 @@ func TestBadFilesAreRefusedWithoutTheirCells(t *testing.T) {
 		`{"data":[{"transacao":"A","valor":1}],"has_more":true}`:       "next page",
 		strings.Repeat(`{"a":`, 200):                                   "levels deep",
 		book[:len(book)-30]:                                            "cut off",
+		"// Maria\n[\n {\"transacao\": \"A\"}]":                        "text before its JSON",
+		"\x1f\x8b\x08\x00":                                             "compressed",
 		"%PDF-1.7":                                                     "is not CSV",
 		"\xD0\xCF\x11\xE0":                                             "old Excel",
 	} {
