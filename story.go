@@ -106,9 +106,10 @@ type Period struct {
 	Limit      string `json:"limit,omitzero" doc:"A decimal string. Absent means unlimited."`
 	Currency   string `json:"currency,omitzero"`
 
-	GrantedBy    string    `json:"granted_by"`
-	Grant        Citation  `json:"grant"`
-	Revocation   *Citation `json:"revocation,omitzero" doc:"What ended it, unless that was valid_until."`
-	RecordedAt   time.Time `json:"recorded_at"`
-	AfterTheFact bool      `json:"after_the_fact" doc:"The grant was recorded more than an hour after the period began."`
+	GrantedBy    string     `json:"granted_by"`
+	Grant        Citation   `json:"grant"`
+	Revocation   *Citation  `json:"revocation,omitzero" doc:"What ended it, unless that was valid_until."`
+	Corrections  []Citation `json:"corrections,omitzero" doc:"Of the grant or the revocation."`
+	RecordedAt   time.Time  `json:"recorded_at" doc:"When the grant was recorded, or last corrected."`
+	AfterTheFact bool       `json:"after_the_fact" doc:"The grant was recorded more than an hour after the period began."`
 }

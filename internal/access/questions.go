@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -49,7 +48,9 @@ func (s *Session) Authority(ctx context.Context, params url.Values) (trilha.Auth
 	var cited []int64
 	for _, holder := range answer.Holders {
 		for _, p := range holder.Periods {
-			cited = append(cited, p.Grant.Index, cmp.Or(p.Revocation, &p.Grant).Index)
+			for _, c := range authority.Records(p) {
+				cited = append(cited, c.Index)
+			}
 		}
 	}
 	if err := reading.recordDistinct(ctx, cited); err != nil {

@@ -39,6 +39,7 @@ type entry struct {
 	isRevocation           bool
 	holder, holderType, by string
 	corrects               string
+	corrections            []trilha.Citation
 	at, recordedAt         time.Time
 	grant                  trilha.Grant
 }

@@ -15,16 +15,8 @@ const grace = time.Hour
 
 // fold takes entries in the order of the log.
 func fold(entries []*entry) (holders Holders) {
-	standing := map[string]*entry{}
-	for _, e := range entries {
-		// A revocation that points to its grant ends it, and does not unmake it.
-		if old := standing[e.corrects]; old != nil && old.isRevocation == e.isRevocation {
-			delete(standing, e.corrects)
-		}
-		standing[e.EventID] = e
-	}
 	histories := map[string]*history{}
-	for _, e := range slices.SortedFunc(maps.Values(standing), compareEntries) {
+	for _, e := range slices.SortedFunc(slices.Values(corrected(entries)), compareEntries) {
 		if histories[e.holder] == nil {
 			histories[e.holder] = &history{}
 		}
@@ -36,6 +28,34 @@ func fold(entries []*entry) (holders Holders) {
 		}
 	}
 	return holders
+}
+
+// corrected lays each correction over a copy of what it corrects, as an act does.
+func corrected(entries []*entry) (standing []*entry) {
+	byID := map[string]*entry{}
+	for _, e := range entries {
+		// A revocation that points to its grant ends it, and does not unmake it.
+		if old := byID[e.corrects]; old != nil && old.isRevocation == e.isRevocation {
+			old.correct(e)
+			byID[e.EventID] = old
+		} else {
+			byID[e.EventID] = new(*e)
+			standing = append(standing, byID[e.EventID])
+		}
+	}
+	return standing
+}
+
+func (e *entry) correct(by *entry) {
+	old, given := e.grant, by.grant
+	if given.Permissions == nil {
+		given.Permissions = old.Permissions
+	}
+	e.grant = trilha.Grant{
+		Role: cmp.Or(given.Role, old.Role), Permissions: given.Permissions, Limit: cmp.Or(given.Limit, old.Limit), Currency: cmp.Or(given.Currency, old.Currency),
+		ValidFrom: cmp.Or(given.ValidFrom, old.ValidFrom), ValidUntil: cmp.Or(given.ValidUntil, old.ValidUntil),
+	}
+	e.holder, e.recordedAt, e.corrections = cmp.Or(by.holder, e.holder), by.recordedAt, append(e.corrections, by.Citation)
 }
 
 func compareEntries(a, b *entry) int {
@@ -75,11 +95,11 @@ func (h *history) periods() (periods []trilha.Period) {
 		for _, permission := range permissions {
 			p := trilha.Period{
 				From: g.start().UTC(), Until: g.grant.ValidUntil.UTC(), Permission: permission, Role: g.grant.Role, Limit: g.grant.Limit, Currency: g.grant.Currency,
-				GrantedBy: g.by, Grant: g.Citation, RecordedAt: g.recordedAt, AfterTheFact: g.recordedAt.Sub(g.start()) > grace,
+				GrantedBy: g.by, Grant: g.Citation, Corrections: g.corrections, RecordedAt: g.recordedAt, AfterTheFact: g.recordedAt.Sub(g.start()) > grace,
 			}
 			if r := h.revocationOf(g, permission, spent); r != nil && (p.Until.IsZero() || !p.Until.Before(r.at)) {
 				if spent[r] = spent[r] || r.at.After(p.From); p.Until.IsZero() || r.at.Before(p.Until) {
-					p.Until, p.Revocation = r.at.UTC(), &r.Citation
+					p.Until, p.Revocation, p.Corrections = r.at.UTC(), &r.Citation, slices.Concat(g.corrections, r.corrections)
 				}
 			}
 			if p.Until.IsZero() || p.From.Before(p.Until) {
@@ -114,4 +134,13 @@ func (e *entry) takesAway(role, permission string) bool {
 // Covers reports whether p includes an instant.
 func Covers(p trilha.Period, at time.Time) bool {
 	return !at.Before(p.From) && (p.Until.IsZero() || at.Before(p.Until))
+}
+
+// Records returns those that p rests on.
+func Records(p trilha.Period) []trilha.Citation {
+	records := append([]trilha.Citation{p.Grant}, p.Corrections...)
+	if p.Revocation != nil {
+		records = append(records, *p.Revocation)
+	}
+	return records
 }

@@ -49,9 +49,10 @@ func (j *judge) checkAuthority() {
 		}
 		records, limit, written := citing(approval.Step), "", ""
 		for _, p := range periods {
-			if records, limit = append(records, p.Grant), j.amount(p.Limit, p.Currency); p.Revocation != nil && !authority.Covers(p, approval.at) {
-				records = append(records, *p.Revocation)
+			if authority.Covers(p, approval.at) {
+				p.Revocation = nil // What became of the approver later is no part of this story.
 			}
+			records, limit = append(records, authority.Records(p)...), j.amount(p.Limit, p.Currency)
 		}
 		if amount != nil {
 			if written = j.amount(amount.Text('f'), currency); limit != "" && source != nil {
