@@ -48,7 +48,7 @@ func corrected(entries []*entry) (standing []*entry) {
 
 func (e *entry) correct(by *entry) {
 	old, given := e.grant, by.grant
-	if given.Permissions == nil {
+	if len(given.Permissions) == 0 {
 		given.Permissions = old.Permissions
 	}
 	e.grant = trilha.Grant{

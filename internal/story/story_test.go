@@ -59,7 +59,7 @@ Who has read it: owner opened a record, on ….
 Who has read it: compliance revealed its personal data, on …. The reason given: “complaint of …”.
 `)
 
-	s.Post("/v1/person/erase", `{"ids":["cli_8821","12abc34501de35"],"reason":"request 7","no_legal_duty":true}`).OK()
+	s.Post("/v1/person/erase", `{"ids":["cli_8821","12abc34501de35"],"reason":"request 7","no_legal_duty":true,"confirm":true}`).OK()
 	erased := s.Post("/v1/story/reveal?id=pay_771", `{"reason":"again"}`)
 	if body := erased.OK(); strings.Contains(body, "01DE") || !strings.Contains(body, "Recorded, and since erased.") {
 		t.Errorf("after erasure: %s", body)
