@@ -156,6 +156,6 @@ func (s *span) putExecution(e object) {
 	if result := s.attrs.content("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response"); result != nil {
 		text, _ := json.Marshal(result, json.Deterministic(true)) // It is plain or canonical.
 		sum := sha256.Sum256(text)
-		e.put("execution.result_hash", hex.EncodeToString(sum[:]))
+		e.put("execution.result_hash", "sha256:"+hex.EncodeToString(sum[:]))
 	}
 }

@@ -49,7 +49,7 @@ func TestAToolSpanInFull(t *testing.T) {
 		"actor":{"type":"user","id":"u1"},"agent":{"name":"analyst","version":"2"},"subject":{"type":"tool","id":"lookup"},
 		"trace_id":"` + traceID + `","request_id":"call_1","correlation_id":"chat-1","session_id":"s1","model":"m-2026","prompt_version":"triage@7",
 		"proposal":{"n":9007199254740993,"x":["NaN",false,"hi",null]},
-		"execution":{"status":"error","error":"timeout: slow","duration_ms":75.5842,"result_hash":"d3626ac30a87e6f7a6428233b3c68299976865fa5508e4267c5415c76af7a772"},
+		"execution":{"status":"error","error":"timeout: slow","duration_ms":75.5842,"result_hash":"sha256:d3626ac30a87e6f7a6428233b3c68299976865fa5508e4267c5415c76af7a772"},
 		"metadata":{"otel":{"span_id":"00000000000000ab","parent_span_id":"0000000000000007","service":"helpdesk","person_from":"span",
 			"call":{"type":"tool","id":"lookup"},"dropped_attributes":2}}}`)
 	st.Check(t, want.Format(jsontext.ReorderRawObjects(true)))
