@@ -58,6 +58,7 @@ func sqlState(err error) string {
 const (
 	noSuchSchema = "3F000"
 	noSuchTable  = "42P01"
+	badName      = "42602"
 	noRight      = "42501"
 	lockTimedOut = "55P03"
 )

@@ -5,6 +5,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,11 @@ type report struct {
 
 func (r report) finding() (f trilha.ReportedFinding, err error) {
 	f = trilha.ReportedFinding{Key: r.ID, Kind: trilha.FindingOutboxRefused, Ref: r.Subject, Count: r.Rows}
+	seen := map[string]bool{}
+	r.Keys = slices.DeleteFunc(r.Keys, func(key jsontext.Value) (isRepeat bool) {
+		isRepeat, seen[string(key)] = seen[string(key)], true
+		return isRepeat
+	})
 	cause := strings.ToValidUTF8(r.Cause[:min(len(r.Cause), maxCauseBytes)], "")
 	switch r.Kind {
 	case changedRows:
@@ -57,11 +63,11 @@ func (r report) finding() (f trilha.ReportedFinding, err error) {
 		f.Kind = trilha.FindingTriggerMissing
 		f.Detail = fmt.Sprintf("The database user %s stopped the watch on %s in the database %s.", cause, r.Subject, r.Database)
 	case refusedRows:
-		f.Detail = fmt.Sprintf(`The outbox of the database %s has %s set aside (%s): %s. See "trilha relay list".`, r.Database, count(r.Rows, "row"), r.list(), cause)
+		f.Detail = fmt.Sprintf(`The outbox of the database %s has %s set aside (%s in "trilha relay list"): %s`, r.Database, count(r.Rows, "row"), r.list(), cause)
 	case stuckRows:
-		f.Detail = fmt.Sprintf(`The outbox of the database %s has %s whose delivery keeps failing (%s): %s. See "trilha relay list".`, r.Database, count(r.Rows, "row"), r.list(), cause)
+		f.Detail = fmt.Sprintf(`The outbox of the database %s has %s whose delivery keeps failing (%s in "trilha relay list"): %s`, r.Database, count(r.Rows, "row"), r.list(), cause)
 	case discardedRows:
-		f.Detail = fmt.Sprintf("The outbox of the database %s lost %s (%s), discarded by the database user %s", r.Database, count(r.Rows, "row"), r.list(), cause)
+		f.Detail = fmt.Sprintf("The outbox of the database %s lost %s (numbered %s), discarded by the database user %s", r.Database, count(r.Rows, "row"), r.list(), cause)
 	case forbiddenActions:
 		f.Detail = fmt.Sprintf("Events of %s wait in the outbox of the database %s: %s. Run the relay with a token that allows them.", r.list(), r.Database, cause)
 	default:

@@ -273,7 +273,7 @@ func TestAPoisonRowBlocksNoOther(t *testing.T) {
 			w.wantStatus(Status{Waiting: 2, Failing: 2})
 
 			w.exec(w.owner, "UPDATE trilha_outbox.events SET retry_at = now(), failures = $1", stuckAfter-1)
-			w.wantFinding(findings.OutboxRefused, 2, "keeps failing (1, 72)")
+			w.wantFinding(findings.OutboxRefused, 2, "keeps failing (1, 72 in")
 
 			w.exec(w.owner, "UPDATE trilha_outbox.events SET retry_at = now()")
 			w.sendTo(w.server.URL, w.writer.Token)

@@ -38,7 +38,7 @@ func alterTables(ctx context.Context, db *pgxpool.Pool, tables []string, call st
 			switch err := tx.QueryRow(ctx, call, append([]any{table}, args...)...).Scan(&names[i]); sqlState(err) {
 			case noRight:
 				return fmt.Errorf("%v; connect as a role that owns both the outbox and %s, or is a member of their owners", err, table) //nolint:errorlint // It is explained.
-			case noSuchSchema, noSuchTable:
+			case noSuchSchema, noSuchTable, badName:
 				return fmt.Errorf(`there is no table %s; spell it as in SQL, such as billing.payments or '"Payments"'`, table)
 			case lockTimedOut:
 				return fmt.Errorf("%s is in use by a long transaction, and nothing was changed; try again later", table)

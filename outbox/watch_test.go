@@ -73,7 +73,7 @@ func TestEveryKindOfChangeIsNoticed(t *testing.T) {
 		want       string
 	}{
 		{"UPDATE payments SET payee = NULL WHERE id = 1", 1, `UPDATE on public.payments`},
-		{"DELETE FROM payments WHERE id = 2", 1, `DELETE on public.payments`},
+		{"UPDATE payments SET payee = NULL WHERE id = 2; DELETE FROM payments WHERE id = 2", 2, `Keys: {"id": "2"}.`},
 		{"INSERT INTO payments VALUES (1), (7) ON CONFLICT (id) DO UPDATE SET payee = NULL", 2, "INSERT, UPDATE"},
 		{"MERGE INTO payments USING (SELECT 7 AS n) s ON id = n WHEN MATCHED THEN DELETE", 1, `Keys: {"id": "7"}`},
 		{"DELETE FROM payees", 1, `Keys: {"id": "3"}`},
@@ -231,7 +231,7 @@ func TestUnwatchLeavesATraceAndNoTrigger(t *testing.T) {
 	w, ctx := newWatchedWorld(t), t.Context()
 	w.exec(w.owner, "CREATE TABLE payments_2 (); CREATE VIEW recent AS TABLE payments")
 	w.watch("payments_2")
-	for table, want := range map[string]string{"nothing": "there is no table", "no.where": "there is no table", "recent": "is not a table", "trilha_outbox.notes": "part of the outbox"} {
+	for table, want := range map[string]string{"nothing": "there is no table", "no.where": "there is no table", "a b": "there is no table", "recent": "is not a table", "trilha_outbox.notes": "part of the outbox"} {
 		_, err := Watch(ctx, w.owner, WatchOptions{}, table)
 		wantError(t, err, want)
 	}
