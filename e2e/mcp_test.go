@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -214,6 +215,20 @@ func TestMCPTypeScriptServerReportsItsQuery(t *testing.T) {
 	e := found[0].Execution
 	if e.JobID != fmt.Sprint("job_", result.Meta[mcprecord.MetaCallID]) || e.Query != "SELECT cpf FROM customers" || *e.Rows != 1 || *e.BytesBilled != 10485760 {
 		t.Errorf("got %s", found[0].Text)
+	}
+}
+
+func TestMCPTaskOfTheTypeScriptSDK(t *testing.T) {
+	server := nodeFile(t, "server.js")
+	s := newMCPSite(t)
+	id := s.callFromNode(t, "2026-07-28", "export", "{}", binary, "mcp", "--", "node", server).Meta[mcprecord.MetaCallID]
+	// How often it polls is a matter of timing.
+	steps := regexp.MustCompile(`, mcp.request \w+`).ReplaceAllString(s.steps(id), "")
+	if want := "mcp.tool_call started, mcp.message, mcp.elicitation, mcp.elicitation approved, mcp.tool_call ok"; steps != want {
+		t.Errorf("got %s, want %s", steps, want)
+	}
+	if got := s.server.IDs("person=529.982.247-25"); got != fmt.Sprint(id, ".ended") {
+		t.Errorf("the customer is in %q", got)
 	}
 }
 

@@ -37,6 +37,9 @@ func TestElicitationInASession(t *testing.T) {
 
 		answer := response(70, `{"action":"`+c.action+`","content":{"note":"in my own words"}}`)
 		r.wantError(post(r.ana, answer, other...), http.StatusBadRequest, mcprecord.CodeInvalidRequest)
+		r.failing.Store(true)
+		r.wantError(post(r.ana, answer, session...), http.StatusServiceUnavailable, mcprecord.CodeNotRecorded)
+		r.failing.Store(false)
 		post(r.ana, answer, session...)
 		id := callID(stream.until("result"))
 		r.wantError(post(r.ana, answer, session...), http.StatusBadRequest, mcprecord.CodeInvalidRequest)
@@ -67,6 +70,9 @@ func TestElicitationInRounds(t *testing.T) {
 	post(r.bob, retry(`{"to":"a","brl":10}`, "x"), headers...).OK()
 	wantUnasked()
 
+	r.failing.Store(true)
+	r.wantError(post(r.ana, retry(`{"to":"a","brl":10}`, "x"), headers...), http.StatusOK, mcprecord.CodeNotRecorded)
+	r.failing.Store(false)
 	id := callID(post(r.ana, retry(`{"brl":10, "to":"a"}`, "x"), headers...).OK())
 	r.wantIn(r.want("elicitation approved", "tool_call started", "tool_call ok")[0].Text, `"correlation_id":"`+id, `"asked_in":"`+asked, "Pay R$ 10?")
 	post(r.ana, retry(`{"to":"a","brl":10}`, "x"), headers...).OK()

@@ -91,12 +91,16 @@ func (c *call) event(action, suffix string, d details) trilha.Event {
 func (c *call) action() string { return cmp.Or(c.rule.action, ActionRequest) }
 
 // start writes the first record, with those of any answers that the request brings.
-func (c *call) start(ctx context.Context, proposal []byte, answers []trilha.Event) error {
+func (c *call) start(ctx context.Context, m *Message, proposal []byte) error {
+	answers, closed := c.answersIn(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.event(c.action(), "started", details{})
 	e.Proposal, e.Execution = proposal, trilha.Execution{Status: statusStarted, Query: c.query}
 	if err := c.recorder.record(ctx, append(answers, e)...); err != nil {
+		for key, q := range closed { // The client may try again.
+			c.recorder.putQuestion(key, q)
+		}
 		return err
 	}
 	c.recorder.track(c, !c.ended.Load())

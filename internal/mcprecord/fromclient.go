@@ -106,7 +106,7 @@ func (st *Stream) clientRequest(ctx context.Context, m *Message) (Forward, *Refu
 	if c.isDecoy {
 		err = c.deny(ctx, proposal, "the task is not this caller's, or is not known")
 	} else if c.rule.evidence == beforeAndAfter {
-		err = c.start(ctx, proposal, st.answersIn(m, c))
+		err = c.start(ctx, m, proposal)
 	}
 	if err != nil {
 		st.session.forget(c)
@@ -151,7 +151,8 @@ func (st *Stream) clientNotification(ctx context.Context, m *Message) *Refusal {
 
 // clientAnswer passes only the answer to a request that this caller was sent.
 func (st *Stream) clientAnswer(ctx context.Context, m *Message) *Refusal {
-	q := st.session.recorder.takeQuestion(st.questionKey(m.key))
+	key := st.questionKey(m.key)
+	q := st.session.recorder.takeQuestion(key)
 	switch {
 	case q == nil:
 		return st.Deny(ctx, m, invalid("the server has no unanswered request with this id"))
@@ -159,6 +160,7 @@ func (st *Stream) clientAnswer(ctx context.Context, m *Message) *Refusal {
 		return nil
 	}
 	if err := q.call.recorder.record(ctx, q.answer(q.call, st.caller, m.envelope.Get("result").Object())); err != nil {
+		q.call.recorder.putQuestion(key, q) // The client may try again.
 		return st.unrecorded(ctx, m, err).answering(nil)
 	}
 	return nil

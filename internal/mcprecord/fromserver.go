@@ -130,7 +130,7 @@ func (st *Stream) serverMessage(ctx context.Context, m *Message) *Refusal {
 		refusal = c.note(ctx, d, content, isHousekeeping(m))
 	}
 	if refusal == nil {
-		c.recorder.questions.Add(st.questionKey(m.key), q)
+		c.recorder.questions.Add(st.questionKey(m.key), awaited{q, 1})
 	}
 	return refusal
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json/jsontext"
 	"iter"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/trilha-audit/trilha"
@@ -23,8 +22,12 @@ type question struct {
 	// isForHuman is an elicitation. isLink is one that only offers a URL.
 	isForHuman, isLink bool
 	screen             []byte
-	// repeats counts how often it was asked again, by rounds that cannot be told apart.
-	repeats atomic.Int64
+}
+
+// An awaited question may be owed several answers, by calls that cannot be told apart.
+type awaited struct {
+	question *question
+	answers  int
 }
 
 // A questionKey is a hash of who was asked, where, and the question's id there.
@@ -111,19 +114,25 @@ func (q *question) answer(c *call, by Caller, result rawjson.Object) trilha.Even
 	return e
 }
 
+// putQuestion adds one more answer to those that key awaits.
+func (r *Recorder) putQuestion(key questionKey, q *question) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	earlier, _ := r.questions.Peek(key)
+	r.questions.Add(key, awaited{q, earlier.answers + 1})
+}
+
+// takeQuestion returns nil unless key awaits an answer.
 func (r *Recorder) takeQuestion(key questionKey) *question {
-	q, ok := r.questions.Get(key)
-	if !ok {
-		return nil
-	}
-	left := q.repeats.Add(-1)
-	if left < 0 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	open, _ := r.questions.Peek(key)
+	if open.answers--; open.answers > 0 {
+		r.questions.Add(key, open)
+	} else {
 		r.questions.Remove(key)
 	}
-	if left < -1 { // Another answer took it meanwhile.
-		return nil
-	}
-	return q
+	return open.question
 }
 
 // elicitations yields the name and parameters of each one in a result or a task.
@@ -145,26 +154,29 @@ func (c *call) questionsIn(o outcome) (events []trilha.Event) {
 		events = append(events, newQuestion(c, methodElicit, nil).event(details{}, link.Object()))
 	}
 	for name, params := range elicitations(o.members) {
-		key, q := c.roundKey(o.members, name), newQuestion(c, methodElicit, params)
-		if earlier, ok := c.recorder.questions.Peek(key); ok {
-			q.repeats.Store(earlier.repeats.Load() + 1)
-		}
-		c.recorder.questions.Add(key, q)
+		q := newQuestion(c, methodElicit, params)
+		c.recorder.putQuestion(c.roundKey(o.members, name), q)
 		events = append(events, q.event(details{}, params))
 	}
 	return events
 }
 
-// answersIn returns the records of the answers that a request brings.
-func (st *Stream) answersIn(m *Message, c *call) (events []trilha.Event) {
+// answersIn returns the records of the answers that a request brings, and the
+// questions that they close.
+func (c *call) answersIn(m *Message) (events []trilha.Event, closed map[questionKey]*question) {
+	closed = map[questionKey]*question{}
 	for _, response := range m.params.Get("inputResponses").Object() {
 		key := c.roundKey(m.params, response.Name)
 		if c.task != nil {
 			key = c.task.taskKey(response.Name)
 		}
-		if q, result := c.recorder.takeQuestion(key), response.Value.Object(); q != nil || result.Get("action") != nil {
-			events = append(events, q.answer(cmp.Or(c.task, c), st.caller, result))
+		q, result := c.recorder.takeQuestion(key), response.Value.Object()
+		if q != nil {
+			closed[key] = q
+		}
+		if q != nil || result.Get("action") != nil {
+			events = append(events, q.answer(cmp.Or(c.task, c), c.caller, result))
 		}
 	}
-	return events
+	return events, closed
 }

@@ -43,7 +43,7 @@ type Recorder struct {
 	rules    *mask.Rules
 
 	tasks     *lru.Cache[string, *call]
-	questions *lru.Cache[questionKey, *question]
+	questions *lru.Cache[questionKey, awaited]
 
 	mu sync.Mutex
 	// unended are the calls that have their first record and not their second.
@@ -54,7 +54,7 @@ type Recorder struct {
 func NewRecorder(client *trilha.Client, settings Settings, log *slog.Logger) (*Recorder, error) {
 	rules, err := CompileIDColumns(settings.IDColumns)
 	tasks, tasksErr := lru.New[string, *call](maxTasks)
-	questions, questionsErr := lru.New[questionKey, *question](maxQuestions)
+	questions, questionsErr := lru.New[questionKey, awaited](maxQuestions)
 	return &Recorder{
 		client: client, settings: settings, log: log, rules: rules,
 		tasks: tasks, questions: questions, unended: map[*call]struct{}{},

@@ -64,7 +64,7 @@ func (c *call) advanceTask(ctx context.Context, state rawjson.Object) *Refusal {
 			if c.recorder.record(ctx, q.event(details{}, params)) != nil {
 				return notDelivered()
 			}
-			c.recorder.questions.Add(key, q)
+			c.recorder.questions.Add(key, awaited{q, 1})
 		}
 	}
 	return nil
