@@ -92,6 +92,9 @@ type Index struct {
 	// recent are the segments not yet stored. Only the last one grows.
 	recent []*segment
 	labels map[string]struct{}
+
+	// pageSpans has the times that each page spans, once Count has read it. They never change.
+	pageSpans sync.Map
 }
 
 // Open loads the list of stored segments. The caller then adds the records
