@@ -86,7 +86,7 @@ func explainCheck(err error) string {
 	case errors.Is(err, json.ErrUnknownName):
 		return fmt.Sprintf("has the unknown key %q; the keys are check, action_id, action, sample, since, until and must_include", semantic.JSONPointer.LastToken())
 	}
-	return fmt.Sprintf("has the wrong type at %s; sample is a number, must_include a list of texts, and the rest are texts in quotes", semantic.JSONPointer)
+	return fmt.Sprintf("has the wrong type at %s; sample is a whole number, must_include a list of texts, and the rest are texts in quotes", semantic.JSONPointer)
 }
 
 func (a *app) printChecks(list story.Checklist, report story.CheckReport) error {

@@ -21,7 +21,7 @@ func (j *judge) checkAmounts() {
 			continue
 		}
 		until := run.at
-		if approval, ok := lastBefore(j.decided("approved"), run); ok {
+		if approval, ok := lastBefore(j.approved, run); ok {
 			until = approval.Time()
 		}
 		j.checkAmount("proposed", j.rule.ProposedAmount, run, o, until)

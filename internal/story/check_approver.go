@@ -11,27 +11,15 @@ import (
 	"github.com/trilha-audit/trilha/internal/authority"
 )
 
-// approvals leaves out the events that only repeat an earlier one's decision.
-func (j *judge) approvals() []moment {
-	earlier := map[string]bool{}
-	return slices.DeleteFunc(j.decided("approved"), func(m moment) bool {
-		// A new approval has its own time, is the reviewer's own event, or is of a new proposal.
-		isOwn := m.Tree.Get("reviewer", "at") != nil || m.Tree.TextAt("actor", "id") == m.decider() || m.Tree.Get("proposal") != nil
-		isRepeat := earlier[m.decider()] && !isOwn
-		earlier[m.decider()], earlier[""] = true, true
-		return isRepeat
-	})
-}
-
 func isNamed(id string) bool { return id != "" && !act.IsWithheld(id) }
 
 // checkAuthority goes by the grants in the trail, never by what an event claims.
 func (j *judge) checkAuthority() {
 	const name = "authority"
-	if len(j.approvals()) == 0 && len(j.runs) > 0 && j.rule.Permission != "" {
+	if len(j.approvals) == 0 && len(j.runs) > 0 && j.rule.Permission != "" {
 		j.report(name, notChecked("authority.unapproved"), citing(j.runs[0].Step), "Permission", j.rule.Permission)
 	}
-	for _, approval := range j.approvals() {
+	for _, approval := range j.approvals {
 		var v verdict
 		var periods []trilha.Period
 		amount, currency, source := j.amountApproved(approval)
@@ -66,10 +54,12 @@ func (j *judge) checkAuthority() {
 
 // amountApproved returns what ran on an approval or else what was proposed, or nil.
 func (j *judge) amountApproved(approval moment) (_ *apd.Decimal, currency string, source *act.Step) {
-	o := j.act.Outcome()
-	source = o.Step
+	var o act.Outcome
 	if run, ok := j.runOf(approval); ok {
 		o, source = j.outcomeOf(run), run.Step
+	} else if len(j.runs) == 0 { // An attempt that failed may give the amount too.
+		o = j.act.Outcome()
+		source = o.Step
 	}
 	if executed := magnitude(o.Amount); executed != nil {
 		return executed, o.Currency, source
@@ -114,7 +104,7 @@ func (j *judge) weigh(approval moment, amount *apd.Decimal, currency string) (ve
 
 func (j *judge) checkSelfApproval() {
 	requests := j.requests()
-	for _, approval := range j.approvals() {
+	for _, approval := range j.approvals {
 		steps := []*act.Step{approval.Step}
 		own := slices.IndexFunc(requests, func(r request) bool { return r.by == approval.decider() })
 		if len(requests) > 0 {

@@ -2,6 +2,7 @@ package story
 
 import (
 	"slices"
+	"sort"
 	"strconv"
 	"time"
 
@@ -19,9 +20,10 @@ func (j *judge) checkRejections() {
 	if len(j.runs) == 0 {
 		j.report(name, passed("rejection.respected"), citing(rejections[0].Step))
 	}
+	outcome := j.act.Outcome()
 	for _, run := range j.runs {
 		rejection, wasRejected := lastBefore(rejections, run)
-		approval, wasApproved := lastBefore(j.decided("approved"), run)
+		approval, wasApproved := lastBefore(j.approved, run)
 		v, steps := contradicted("rejection.ignored"), []*act.Step{rejection.Step, run.Step}
 		switch {
 		case !wasRejected:
@@ -29,7 +31,7 @@ func (j *judge) checkRejections() {
 			v, steps = passed("rejection.later"), []*act.Step{run.Step, rejection.Step}
 		case wasApproved && slices.Index(j.decisions, approval) > slices.Index(j.decisions, rejection):
 			v, steps = passed("rejection.overruled"), []*act.Step{rejection.Step, approval.Step, run.Step}
-		case j.wasRunning(rejection) && j.act.Outcome().Amount+j.act.Outcome().ExternalID == "":
+		case outcome.Amount+outcome.ExternalID == "" && j.wasRunning(rejection):
 			// A tool that asks a question also ends well when it obeys the answer.
 			v = notChecked("rejection.meanwhile")
 		case run.Status() != "ok" && run.Status() != act.Unstated:
@@ -54,7 +56,7 @@ func (j *judge) wasRunning(m moment) bool {
 
 // checkApprovalTimes wants each approval to come before what it approves.
 func (j *judge) checkApprovalTimes() {
-	for _, approval := range j.approvals() {
+	for _, approval := range j.approvals {
 		run, ok := j.runOf(approval)
 		if !ok {
 			continue
@@ -68,8 +70,9 @@ func (j *judge) checkApprovalTimes() {
 func (j *judge) runOf(approval moment) (moment, bool) {
 	// A new proposal leaves the runs before it to earlier decisions.
 	runs := j.runs
-	if proposal := j.lastWith([]string{"proposal"}, approval.at); proposal != nil {
-		runs = slices.DeleteFunc(slices.Clone(runs), func(run moment) bool { return run.at.Before(proposal.Time()) && proposal != approval.Step })
+	if proposal := j.lastWith([]string{"proposal"}, approval.at); proposal != nil && proposal != approval.Step {
+		first, _ := slices.BinarySearchFunc(runs, proposal.Time(), func(run moment, at time.Time) int { return run.at.Compare(at) })
+		runs = runs[first:]
 	}
 	if len(runs) == 0 {
 		return moment{}, false
@@ -108,8 +111,9 @@ func seconds(run moment) float64 {
 
 // lastWith returns the last step up to a time that has a value at path, or nil.
 func (j *judge) lastWith(path []string, until time.Time) *act.Step {
-	for i := len(j.act.Steps) - 1; i >= 0; i-- {
-		if step := &j.act.Steps[i]; !act.IsEmpty(act.Find(&step.Tree, path)) && !step.Time().After(until) {
+	steps := j.act.Steps
+	for i := sort.Search(len(steps), func(i int) bool { return steps[i].Time().After(until) }) - 1; i >= 0; i-- {
+		if step := &steps[i]; !act.IsEmpty(act.Find(&step.Tree, path)) {
 			return step
 		}
 	}

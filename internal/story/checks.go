@@ -16,8 +16,10 @@ type judge struct {
 	act  *act.Act
 	rule act.Rule
 	// Each is in the order of time.
-	decisions, runs []moment
-	checks          []trilha.Check
+	decisions, approved, runs []moment
+	// approvals are those of approved that do not only repeat an earlier one.
+	approvals []moment
+	checks    []trilha.Check
 }
 
 // A moment is when a step's decision was made, or its execution ran.
@@ -65,6 +67,19 @@ func (j *judge) findMoments() {
 		}
 	}
 	slices.SortStableFunc(j.decisions, func(a, b moment) int { return a.at.Compare(b.at) })
+	j.approved = j.decided("approved")
+	j.approvals = withoutRepeats(j.approved)
+}
+
+func withoutRepeats(approved []moment) []moment {
+	earlier := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(approved), func(m moment) bool {
+		// A new approval has its own time, is the reviewer's own event, or is of a new proposal.
+		isNew := m.Tree.Get("reviewer", "at") != nil || m.Tree.TextAt("actor", "id") == m.decider() || m.Tree.Get("proposal") != nil
+		isRepeat := earlier[m.decider()] && !isNew
+		earlier[m.decider()], earlier[""] = true, true
+		return isRepeat
+	})
 }
 
 func (j *judge) decided(decision string) []moment {

@@ -101,6 +101,13 @@ func (t *teller) summary(a *act.Act, o act.Outcome) string {
 	first := a.Steps[0].Action()
 	name := t.Say("summary.act", "Action", first, "Began", slices.ContainsFunc(a.Steps, func(s act.Step) bool { return s.Action() != first }))
 	summary := t.Say("summary."+ending, "Act", name, "Amount", t.amount(o.Amount, o.Currency))
+	executions := map[string]bool{}
+	for _, step := range a.Steps {
+		executions[step.Tree.TextAt("execution", "external_id")] = true
+	}
+	if delete(executions, ""); len(executions) > 1 && o.Status != act.Rejected {
+		summary += " " + t.Say("summary.executions", "Executions", len(executions))
+	}
 	// A correction can make a contradiction go away, so it is never left for the details.
 	if corrections := len(a.Events) - len(a.Steps); corrections > 0 {
 		summary += " " + t.Say("summary.corrected", "Count", corrections)

@@ -87,6 +87,9 @@ func TestAnyIDFindsTheWholeAct(t *testing.T) {
 	want(t, "the note", lines(told.Notes), "Note: The id was taken for that of a flow. It is also that of a subject in events that are not told here; ask with as=subject for those.\n")
 	want(t, "as a subject", idsOf(t, s.Get("/v1/story?id=flow&as=subject").As[trilha.Story]().Events), "other another")
 
+	s.Record(st.Event("refunded", "wire.refunded", "core", `"correlation_id":"flow","execution":{"status":"ok","external_id":"D1","amount":"5"}`))
+	want(t, "with a refund", tell(s.Client, "flow").Acts[0].Summary, "The act that began with “wire” ran, for 5. That is the last of its 2 executions. Its records were corrected once.")
+
 	s.Get("/v1/story?id=111.444.777-35").Refused(http.StatusNotFound)
 	for _, query := range []string{"", "id=", "id=flow&as=order", "id=flow&language=es", "id=flow&actor=u"} {
 		s.Get("/v1/story?" + query).Refused(http.StatusBadRequest)

@@ -35,7 +35,7 @@ unchecked.some:
   one: One check could not be made. The end of the story says why.
   other: '{{.Count}} checks could not be made. The end of the story says why.'
 missing.label: Missing
-missing.nothing: None of the evidence that the rules ask of this act.
+missing.nothing: Nothing that the rules ask of this act.
 step: 'Record #{{.Index}} · event {{.Event}}'
 reading: Read
 change: "before: {{.Before}}\nafter: {{.After}}"

@@ -35,7 +35,7 @@ unchecked.some:
   one: Uma conferência não pôde ser feita. O final da história diz por quê.
   other: '{{.Count}} conferências não puderam ser feitas. O final da história diz por quê.'
 missing.label: O que falta
-missing.nothing: Nenhuma das evidências que as regras exigem deste ato.
+missing.nothing: Nada do que as regras exigem deste ato.
 step: 'Registro #{{.Index}} · evento {{.Event}}'
 reading: Leitura
 change: "antes: {{.Before}}\ndepois: {{.After}}"

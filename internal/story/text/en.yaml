@@ -35,6 +35,7 @@ kind.trace: a trace
 kind.subject: a subject
 
 summary.act: '{{if .Began}}The act that began with {{end}}“{{.Action}}”'
+summary.executions: 'That is the last of its {{.Executions}} executions.'
 summary.corrected:
   one: Its records were corrected once.
   other: 'Its records were corrected {{.Count}} times.'

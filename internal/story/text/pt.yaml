@@ -35,6 +35,7 @@ kind.trace: um trace
 kind.subject: um objeto
 
 summary.act: 'O ato {{if .Began}}que começou com {{end}}“{{.Action}}”'
+summary.executions: 'Essa é a última de suas {{.Executions}} execuções.'
 summary.corrected:
   one: Seus registros foram corrigidos uma vez.
   other: 'Seus registros foram corrigidos {{.Count}} vezes.'
