@@ -194,7 +194,7 @@ func TestMarkupInEveryFieldStaysText(t *testing.T) {
 	b.fill("[name=ids]", markup)
 	isText(b.follow("#ask button"))
 	isText(b.enter("#erase [name=reason]", markup))
-	for _, page := range []string{"holds", "removals"} {
+	for _, page := range []string{"removals", "holds"} {
 		visit(page)
 		b.fill("[name=ids]", markup)
 		isText(b.enter("[name=reason]", markup))
