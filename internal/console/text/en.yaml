@@ -369,7 +369,7 @@ page.overview.activity_in_last: Activity in the last 90 days
 page.overview.no_event_in: "No event in this period. To record the first, run this beside the server:"
 page.overview.integrity: Integrity
 page.overview.records_under_latest: records under the latest signed checkpoint
-page.overview.last_verified_in: "Last verified in full on {{.Time}}, up to record {{.Size}}."
+page.overview.last_verified_in: "Last verified in full on {{.Time}}, when it had {{.Size}} records."
 page.overview.it_has_not: It has not been verified in full yet.
 page.overview.records_rest_on: The records rest on the operator's key alone until someone else keeps a checkpoint.
 page.overview.verify_now: Verify now

@@ -38,7 +38,7 @@ done.ended: A sua sessão terminou. Entre de novo.
 done.signed-out: Você saiu.
 done.held: O bloqueio está em vigor.
 done.held-nothing: O bloqueio está em vigor, mas nenhum evento corresponde a ele até agora. Confira o que foi digitado.
-done.lifted: O bloqueio foi suspenso.
+done.lifted: O bloqueio foi encerrado.
 done.proposed: A remoção foi proposta. Nada sai até que outra pessoa aprove.
 done.removed: Os registros foram removidos.
 done.revoked: O token foi revogado.
@@ -283,9 +283,9 @@ page.agents.to_record_every: "Para registrar todas as chamadas a um servidor MCP
 
 page.authority.who_held_permission: Quem tinha uma permissão, até que limite e quando, tendo usado ou não.
 page.authority.any: qualquer
-page.authority.holder: Titular
+page.authority.holder: Detentor
 page.authority.answer: Responder
-page.authority.holders: {one: "{{.N}} titular", other: "{{.N}} titulares"}
+page.authority.holders: {one: "{{.N}} detentor", other: "{{.N}} detentores"}
 page.authority.no_limit: Sem limite
 page.authority.recorded_after_fact: Registrada depois do fato
 page.authority.no_end: sem fim
@@ -326,12 +326,12 @@ page.history.search_for_it: Buscar em todos os campos
 
 page.holds.hold_stops_erasure: Um bloqueio impede a eliminação, a expiração e a remoção do que ele cobre, inclusive de eventos futuros.
 page.holds.in_force: Em vigor
-page.holds.lifted: Suspenso
+page.holds.lifted: Encerrado
 page.holds.placed_by_on: "Criado por {{.Who}} em {{.Time}}."
-page.holds.lifted_by_on: "Suspenso por {{.Who}} em {{.Time}}."
-page.holds.lift: Suspender
+page.holds.lifted_by_on: "Encerrado por {{.Who}} em {{.Time}}."
+page.holds.lift: Encerrar
 page.holds.erasures_that_were: As eliminações que esperavam por ele acontecem em seguida.
-page.holds.lift_hold: Suspender o bloqueio
+page.holds.lift_hold: Encerrar o bloqueio
 page.holds.no_holds: Nenhum bloqueio
 page.holds.compliance_places_one: O compliance cria um quando começa uma contestação, um processo ou uma fiscalização.
 page.holds.place_hold: Criar um bloqueio
@@ -352,7 +352,7 @@ page.lists.who: Quem
 page.lists.on: Sobre
 page.lists.outcome: Resultado
 page.lists.record: Registro
-page.lists.for: por
+page.lists.for: em nome de
 page.lists.events: {one: "{{.N}} evento", other: "{{.N}} eventos"}
 page.lists.from: De
 page.lists.to_inclusive: Até, inclusive
@@ -369,7 +369,7 @@ page.overview.activity_in_last: Atividade nos últimos 90 dias
 page.overview.no_event_in: "Nenhum evento neste período. Para registrar o primeiro, execute ao lado do servidor:"
 page.overview.integrity: Integridade
 page.overview.records_under_latest: registros sob o último checkpoint assinado
-page.overview.last_verified_in: "Última verificação completa em {{.Time}}, até o registro {{.Size}}."
+page.overview.last_verified_in: "Última verificação completa em {{.Time}}, sobre {{.Size}} registros."
 page.overview.it_has_not: Ainda não houve verificação completa.
 page.overview.records_rest_on: Os registros dependem só da chave do operador até que outra pessoa guarde um checkpoint.
 page.overview.verify_now: Verificar agora
@@ -529,7 +529,7 @@ page.values.authenticated_by: Autenticação
 page.values.field: Campo
 page.values.before: Antes
 page.values.after: Depois
-page.values.from: "de {{.Time}}"
+page.values.from: "desde {{.Time}}"
 page.values.until_before: "até antes de {{.Time}}"
 
 page.verified.verification: Verificação
