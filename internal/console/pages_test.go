@@ -122,3 +122,13 @@ func TestHoldsErasureAndRemoval(t *testing.T) {
 	v.post("verify").says("Intact", "Removed by order 1")
 	v.get("").says("Integrity Intact")
 }
+
+func TestResolvingAFinding(t *testing.T) {
+	s := servertest.Start(t, servertest.Config(t))
+	s.Post("/v1/findings", `{"raise":[{"kind":"outbox_refused","key":"1","detail":"A row was refused."}]}`).OK()
+	v := signedIn(t, s, s.Token)
+	ticked := "ids=" + v.get("findings").says("A row was refused.").find(`name="ids" value="([^"]+)"`)
+	v.post("findings/resolve", ticked).is(422, "/console/findings/resolve").says("Note is required").find(`( checked)`)
+	none := v.post("findings/resolve", ticked, "note=sent again").is(200, "/console/findings").says("were resolved", "No findings here")
+	v.get(none.find(`href="([^"]+)">Resolved<`)).says("A row was refused.", "owner", "sent again")
+}
