@@ -5,12 +5,13 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // Count returns how many records fit q from each of edges, which ascend, up to
-// the next. It reads no record, and the times only of segments that cross an edge.
+// the next. It reads no record, and times only where they may cross an edge.
 func (x *Index) Count(ctx context.Context, q Query, edges []int64) ([]int64, error) {
-	t := &tally{search: search{Query: q}, edges: edges, counts: make([]int64, len(edges)-1)}
+	t := &tally{search: search{Query: q}, pageSpans: &x.pageSpans, edges: edges, counts: make([]int64, len(edges)-1)}
 	t.Time = Span{max(q.Time.Min, edges[0]), min(q.Time.Max, edges[len(edges)-1]-1)}
 	stored, err := x.countRecent(ctx, t)
 	if err != nil {
@@ -32,6 +33,7 @@ func (x *Index) countRecent(ctx context.Context, t *tally) (*catalog, error) {
 
 type tally struct {
 	search
+	pageSpans     *sync.Map
 	edges, counts []int64
 	// bucket is the last one found. The next record is likely to be in it too.
 	bucket int
@@ -51,7 +53,7 @@ type undated struct {
 	matches bitset
 }
 
-func (t *tally) add(ctx context.Context, zones []zone, r reader) error {
+func (t *tally) add(ctx context.Context, zones []zone, r pageReader) error {
 	var rest []undated
 	words := 0
 	for i := range zones {
@@ -64,18 +66,14 @@ func (t *tally) add(ctx context.Context, zones []zone, r reader) error {
 		case err != nil:
 			return err
 		case !found:
-		case t.isInOneBucket(z):
-			for _, word := range t.matches {
-				t.counts[t.bucket] += int64(bits.OnesCount64(word))
-			}
-		default:
+		case !t.addAtOnce(z, z.end(), z.spans[orderTime], t.matches):
 			rest, words = append(rest, undated{z, slices.Clone(t.matches)}), max(words, len(t.matches))
 		}
 	}
 	// Page by page across the zones, which is the order of the stored keys.
-	for word := 0; word < words; word += wordsPerPage {
+	for page := 0; page*wordsPerPage < words; page++ {
 		for _, u := range rest {
-			if err := cmp.Or(t.addPage(u, word, r), ctx.Err()); err != nil {
+			if err := cmp.Or(t.addPage(u, page, r), ctx.Err()); err != nil {
 				return err
 			}
 		}
@@ -83,35 +81,64 @@ func (t *tally) add(ctx context.Context, zones []zone, r reader) error {
 	return nil
 }
 
-func (t *tally) isInOneBucket(z *zone) bool {
-	span := z.spans[orderTime]
-	return z.end() <= t.Size && t.Time.covers(span) && t.RecordedAt.covers(z.spans[recordedTime]) && t.bucketOf(span.Min) == t.bucketOf(span.Max)
+// addAtOnce counts matches of z, which are below end and within span, if no time is needed to place them.
+func (t *tally) addAtOnce(z *zone, end int64, span Span, matches bitset) bool {
+	if end > t.Size || !t.Time.covers(span) || !t.RecordedAt.covers(z.spans[recordedTime]) || t.bucketOf(span.Min) != t.bucketOf(span.Max) {
+		return false
+	}
+	for _, word := range matches {
+		t.counts[t.bucket] += int64(bits.OnesCount64(word))
+	}
+	return true
 }
 
 const wordsPerPage = timesPerPage / 64
 
-func (t *tally) addPage(u undated, word int, r reader) error {
-	page := u.matches[min(word, len(u.matches)):min(word+wordsPerPage, len(u.matches))]
-	for member := range page.members(true) {
-		offset := uint16(64*word) + member
-		at, ok, err := t.timeOf(u.zone, r, offset)
-		if err != nil {
-			return err
+func (t *tally) addPage(u undated, page int, r pageReader) error {
+	matches := u.matches[min(page*wordsPerPage, len(u.matches)):min((page+1)*wordsPerPage, len(u.matches))]
+	if !slices.ContainsFunc(matches, func(word uint64) bool { return word != 0 }) {
+		return nil
+	}
+	first := u.first + int64(page*timesPerPage)
+	records := [2]int64{first, min(first+timesPerPage, u.end())}
+	if known, ok := t.pageSpans.Load(records); ok {
+		if span := known.(Span); !t.Time.overlaps(span) || t.addAtOnce(u.zone, records[1], span, matches) {
+			return nil
 		}
-		if ok {
+	}
+	times, err := r.timesIn(u.zone, orderTime, page)
+	var recorded []int64
+	if err == nil && !t.RecordedAt.covers(u.spans[recordedTime]) {
+		recorded, err = r.timesIn(u.zone, recordedTime, page)
+	}
+	if err != nil {
+		return err
+	}
+	if len(times) == timesPerPage { // A shorter one may still be growing.
+		t.pageSpans.Store(records, Span{slices.Min(times), slices.Max(times)})
+	}
+	for i, at := range times {
+		if matches[i/64]>>(i%64)&1 != 0 && first+int64(i) < t.Size && t.Time.holds(at) && (recorded == nil || t.RecordedAt.holds(recorded[i])) {
 			t.counts[t.bucketOf(at)]++
 		}
 	}
 	return nil
 }
 
-// timeOf reports whether the record at offset is within the query's size and spans.
-func (s *search) timeOf(z *zone, r reader, offset uint16) (at int64, ok bool, err error) {
-	if !s.RecordedAt.covers(z.spans[recordedTime]) {
-		if recordedAt, err := r.timeIn(z, recordedTime, offset); err != nil || !s.RecordedAt.holds(recordedAt) {
-			return 0, false, err
-		}
+// A pageReader also gives a whole page of times, which is valid until the next of that clock.
+type pageReader interface {
+	reader
+	timesIn(z *zone, clock, page int) ([]int64, error)
+}
+
+func (s *segment) timesIn(_ *zone, clock, page int) ([]int64, error) {
+	return s.times[clock][page*timesPerPage : min((page+1)*timesPerPage, s.count)], nil
+}
+
+func (r *storedReader) timesIn(z *zone, clock, page int) ([]int64, error) {
+	size := min(z.count-page*timesPerPage, timesPerPage)
+	if _, err := r.timeIn(z, clock, uint16(page*timesPerPage+size-1)); err != nil {
+		return nil, err
 	}
-	at, err = r.timeIn(z, orderTime, offset)
-	return at, z.first+int64(offset) < s.Size && s.Time.holds(at), err
+	return r.pages[clock].times[:size], nil
 }

@@ -91,3 +91,28 @@ func TestBarsFollowTheZonesCalendar(t *testing.T) {
 		}
 	}
 }
+
+func TestCountingAgainGivesTheSame(t *testing.T) {
+	opts := trailtest.Options(t)
+	opts.SegmentSize = 2000
+	trail := trailtest.Create(t, opts)
+	// A day has more records than two pages of times, so the second count passes over some pages.
+	const perDay = 700
+	events := make([]string, 4*perDay)
+	for i := range events {
+		events[i] = fmt.Sprintf(`{"action":"a","actor":{"id":"x%d"},"occurred_at":%q}`, i%2, epoch.AddDate(0, 0, i/perDay).Format(time.RFC3339))
+	}
+	trailtest.Append(t, trail, events...)
+	trailtest.Must(t, trail.Settle(t.Context()))
+	for range 2 {
+		h, err := Count(t.Context(), trail, Scope{Sees: func(string) bool { return true }, Zone: time.UTC}, url.Values{"actor": {"x1"}, "since": {"2026-01-02"}, "until": {"2026-01-08"}})
+		trailtest.Must(t, err)
+		var got []int64
+		for _, bar := range h.Bars {
+			got = append(got, bar.Count)
+		}
+		if want := []int64{perDay / 2, perDay / 2, perDay / 2, 0, 0, 0}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
