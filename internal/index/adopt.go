@@ -72,10 +72,13 @@ func (s *segment) docsFrom(first int64) []Doc {
 	for i := range docs {
 		docs[i].Time, docs[i].RecordedAt = s.times[orderTime][skipped+i], s.times[recordedTime][skipped+i]
 	}
-	for term, at := range s.newest {
-		for ; at != 0 && int(s.postings[at-1].offset) >= skipped; at = s.postings[at-1].older {
-			doc := &docs[int(s.postings[at-1].offset)-skipped]
-			doc.Terms = append(doc.Terms, term)
+	var offsets []uint16
+	for term, newest := range s.newest {
+		offsets = s.chain(offsets, newest)
+		for _, offset := range offsets {
+			if i := int(offset) - skipped; i >= 0 {
+				docs[i].Terms = append(docs[i].Terms, term)
+			}
 		}
 	}
 	return docs

@@ -62,7 +62,7 @@ func (s *segment) pairs() iter.Seq2[[]byte, []byte] {
 		}
 		type list struct {
 			term   Term
-			newest int32
+			newest posting
 		}
 		lists := make([]list, 0, len(s.newest))
 		for term, newest := range s.newest {

@@ -146,7 +146,7 @@ func (x *Index) add(docs []Doc) {
 	for _, doc := range docs {
 		s := x.growing()
 		s.add(doc, x.labels)
-		if s.count >= x.segmentSize || len(s.postings) >= maxSegmentPostings {
+		if s.count >= x.segmentSize || len(s.newest)+len(s.postings) >= maxSegmentPostings {
 			x.startSegment()
 		}
 	}
@@ -157,7 +157,7 @@ func (x *Index) startSegment() {
 	next := newSegment(last.number+1, last.end())
 	if last.count >= x.segmentSize {
 		// A busy trail's next segment will be like its last, and need not grow by steps.
-		next.newest, next.postings = make(map[Term]int32, len(last.newest)), make([]posting, 0, len(last.postings)*9/8)
+		next.newest, next.postings = make(map[Term]posting, len(last.newest)), make([]posting, 0, len(last.postings)*9/8)
 	}
 	x.recent = append(x.recent, next)
 }

@@ -65,21 +65,22 @@ func newCatalog(zones []zone) *catalog {
 type segment struct {
 	zone
 	times [clocks][]int64
-	// newest is where each term's chain of postings starts, counted from 1.
-	newest   map[Term]int32
+	// newest has each term's last posting, and postings the earlier ones. Most
+	// terms have only one, and so cost a single visit to memory.
+	newest   map[Term]posting
 	postings []posting
 	// newLabels are those that no earlier segment has.
 	newLabels []string
 }
 
 type posting struct {
-	older  int32
+	older  int32 // its place in postings, counted from 1
 	offset uint16
 }
 
 func newSegment(number uint32, first int64) *segment {
 	never := Span{math.MaxInt64, math.MinInt64}
-	return &segment{zone: zone{number: number, first: first, spans: [clocks]Span{never, never}}, newest: map[Term]int32{}}
+	return &segment{zone: zone{number: number, first: first, spans: [clocks]Span{never, never}}, newest: map[Term]posting{}}
 }
 
 // add appends doc, and puts its label in known if it is new.
@@ -91,11 +92,15 @@ func (s *segment) add(doc Doc, known map[string]struct{}) {
 		s.spans[clock] = Span{min(s.spans[clock].Min, t), max(s.spans[clock].Max, t)}
 	}
 	for _, term := range doc.Terms {
-		older := s.newest[term]
-		if older == 0 || s.postings[older-1].offset != offset {
-			s.postings = append(s.postings, posting{older, offset})
-			s.newest[term] = int32(len(s.postings))
+		next := posting{offset: offset}
+		if last, ok := s.newest[term]; ok {
+			if last.offset == offset {
+				continue
+			}
+			s.postings = append(s.postings, last)
+			next.older = int32(len(s.postings))
 		}
+		s.newest[term] = next
 	}
 	if _, ok := known[doc.Label]; !ok && doc.Label != "" && len(known) < maxLabels {
 		label := strings.Clone(doc.Label) // Or it would keep the whole event in memory.
@@ -105,12 +110,18 @@ func (s *segment) add(doc Doc, known map[string]struct{}) {
 }
 
 // offsets returns, ascending, where in the segment term is.
-func (s *segment) offsets(term Term) []uint16 { return s.chain(nil, s.newest[term]) }
+func (s *segment) offsets(term Term) []uint16 {
+	if newest, ok := s.newest[term]; ok {
+		return s.chain(nil, newest)
+	}
+	return nil
+}
 
-func (s *segment) chain(buffer []uint16, newest int32) []uint16 {
-	offsets := buffer[:0]
-	for at := newest; at != 0; at = s.postings[at-1].older {
-		offsets = append(offsets, s.postings[at-1].offset)
+func (s *segment) chain(buffer []uint16, p posting) []uint16 {
+	offsets := append(buffer[:0], p.offset)
+	for p.older != 0 {
+		p = s.postings[p.older-1]
+		offsets = append(offsets, p.offset)
 	}
 	slices.Reverse(offsets)
 	return offsets
