@@ -28,11 +28,11 @@ var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}
 
 func (c contender) call(ctx context.Context, tool string) error {
 	if c.isFloor {
-		const event = `{"action":"mcp.tool_call","actor":{"id":"ana"},"ip":"127.0.0.1","execution":{"status":"started"}}`
-		if err := c.post(ctx, event, `"receipts"`); err != nil {
+		const event = `{"action":"mcp.tool_call","actor":{"id":"ana"},"execution":`
+		if err := c.post(ctx, event+`{"status":"started"}}`, `"receipts"`); err != nil {
 			return err
 		}
-		return c.post(ctx, event, `"receipts"`)
+		return c.post(ctx, event+`{"status":"ok","result_hash":"sha256:0"}}`, `"receipts"`)
 	}
 	return c.post(ctx, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+tool+
 		`","arguments":{"sql":"SELECT region, SUM(total) FROM sales.orders GROUP BY region"}}}`, `"result"`)
@@ -110,4 +110,14 @@ func peakMemory(pid int) string {
 		return ""
 	}
 	return fmt.Sprintf("%.0f MB", float64(status.VmHWM)/1e6)
+}
+
+// cpuTime is 0 for no process.
+func cpuTime(pid int) time.Duration {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	return time.Duration(stat.CPUTime() * float64(time.Second))
 }

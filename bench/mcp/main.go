@@ -67,17 +67,19 @@ func printSpeed(ctx context.Context, contenders []contender) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("| Path | Median | Added | 99th percentile | Calls a second, %d clients |\n|---|--:|--:|--:|--:|\n", *clients)
+	fmt.Printf("| Path | Median | Added | 99th percentile | Calls a second, %d clients | Its own CPU a call |\n|---|--:|--:|--:|--:|--:|\n", *clients)
 	for i, c := range contenders {
+		before := cpuTime(c.pid)
 		rate, err := throughput(ctx, c)
 		if err != nil {
 			return err
 		}
-		median, added := times[i][*calls/2], ""
+		median, added, cpu := times[i][*calls/2], "", ""
 		if i > 0 && !c.isFloor {
 			added = milliseconds(median - times[0][*calls/2])
+			cpu = milliseconds((cpuTime(c.pid) - before) / time.Duration(10**calls))
 		}
-		fmt.Printf("| %s | %s | %s | %s | %.0f |\n", c.name, milliseconds(median), added, milliseconds(times[i][*calls*99/100]), rate)
+		fmt.Printf("| %s | %s | %s | %s | %.0f | %s |\n", c.name, milliseconds(median), added, milliseconds(times[i][*calls*99/100]), rate, cpu)
 	}
 	return nil
 }

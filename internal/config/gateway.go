@@ -62,9 +62,15 @@ func LoadGateway(path string) (Gateway, error) {
 	if path == "" {
 		return g, nil
 	}
-	err := walkFile(path, g.keys(filepath.Dir(path)))
+	isEmpty := true
+	err := walkFile(path, func(key string, value *yaml.Node) error {
+		isEmpty = len(value.Content) == 0
+		return g.keys(filepath.Dir(path))(key, value)
+	})
 	switch {
 	case err != nil:
+	case isEmpty:
+		err = errors.New("it has no settings, and so would allow every tool; restore it, or leave out --config")
 	case (g.TLSCert == "") != (g.TLSKey == ""):
 		err = errors.New("TLS needs a certificate and its key: set both tls.cert and tls.key, or neither")
 	case g.OIDC.Issuer == "" && (g.OIDC.Audience != "" || g.OIDC.Scopes != nil):

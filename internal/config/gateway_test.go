@@ -12,6 +12,7 @@ func TestGatewayFileMistakes(t *testing.T) {
 		"upstream: http://a/mcp":                  "line 1: upstream: expected lines",
 		"upstream: {url: 'https://u:secret@a/'}":  "upstream.url: expected an address",
 		"upstream: {token_header: 'X Key'}":       "not a header's name",
+		"# nothing":                               "no settings",
 		"data: here":                              `unknown key "data"`,
 		"tls: {cert: a.pem}":                      "set both",
 		"oidc: {audience: a}":                     "needs an issuer",

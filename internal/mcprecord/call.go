@@ -97,6 +97,7 @@ func (c *call) start(ctx context.Context, m *Message, proposal []byte) error {
 	defer c.mu.Unlock()
 	e := c.event(c.action(), "started", details{})
 	e.Proposal, e.Execution = proposal, trilha.Execution{Status: statusStarted, Query: c.query}
+	e.IP = "" // It would cost a write to the vault, which the second record makes anyway.
 	if err := c.recorder.record(ctx, append(answers, e)...); err != nil {
 		for key, q := range closed { // The client may try again.
 			c.recorder.putQuestion(key, q)
