@@ -49,6 +49,9 @@ func (v view) Asked(name string) string { return v.call.displayed(v.call.params)
 // Browses reports whether the caller may search without naming anyone.
 func (v view) Browses() bool { return v.call.session.May(access.Browse) }
 
+// ReadsWhole reports whether the caller gets every field of an event.
+func (v view) ReadsWhole() bool { return v.call.session.May(access.ReadWhole) }
+
 // May reports whether the caller may use a route.
 func (v view) May(name string) bool { return v.call.session.May(*v.call.routes[name].needs) }
 

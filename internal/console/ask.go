@@ -30,7 +30,7 @@ func (c *call) ask() error {
 			params = with(params, "until", addDays(value, 1))
 		case name == "month":
 			params = with(params, "since", value, "until", nextMonth(value))
-		case name == "q" || name == "id":
+		case name == "q":
 			params = with(params, name, value, "as", "")
 		default:
 			params = with(params, name, value)

@@ -1,15 +1,12 @@
 package console
 
 import (
-	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/jsontree"
 )
 
 type eventPage struct {
-	Event *entry
-	// IsPartial is for a caller who gets only some fields.
-	IsPartial, HasOriginals bool
-	IsRevealed              bool
+	Event                    *entry
+	HasOriginals, IsRevealed bool
 	// Erased has the pointers whose originals are gone.
 	Erased []string
 }
@@ -20,7 +17,7 @@ func (c *call) readEvent() (*eventPage, error) {
 		return nil, err
 	}
 	e, err := readEntry(shown)
-	return &eventPage{Event: e, IsPartial: !c.session.May(access.ReadWhole), HasOriginals: e.tree.Get("vault") != nil}, err
+	return &eventPage{Event: e, HasOriginals: e.tree.Get("vault") != nil}, err
 }
 
 func (c *call) event() error {

@@ -77,6 +77,8 @@ func TestTour(t *testing.T) {
 		b.enter("#erase [name=reason]", "request 14")
 		look("erasure")
 
+		visit("story")
+		look("story-form")
 		for _, page := range []string{"agents", "findings", "holds", "removals", "tokens"} {
 			visit(page)
 			look(page)

@@ -15,6 +15,13 @@ age.7d: "7 days"
 age.30d: "30 days"
 age.90d: "90 days"
 
+as.event: Event
+as.flow: Flow
+as.external_id: External id
+as.job_id: Job
+as.trace: Trace
+as.subject: Subject
+
 by.person: By person
 by.agent: By agent
 by.tool: By tool
@@ -497,6 +504,9 @@ page.story.id_of_event: The id of an event, flow, payment, job or trace
 page.story.any_one_id: Any one id of the act will do. If you know only the customer, search for them and open one of their events.
 page.story.records_show_contradictions: {one: "The records show {{.N}} contradiction", other: "The records show {{.N}} contradictions"}
 page.story.nothing_it_has: Nothing. It has all the evidence that it needs.
+page.story.not_checked_beyond: Not checked beyond the fields that your role sees.
+page.story.kind_of_id: Kind of id
+page.story.any_kind: Any kind
 
 page.tokens.give_each_program: Give each program and person their own. Revoking one also ends its sessions.
 page.tokens.copy_new_token: Copy the new token now. It is never shown again.

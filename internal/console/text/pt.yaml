@@ -15,6 +15,13 @@ age.7d: "7 dias"
 age.30d: "30 dias"
 age.90d: "90 dias"
 
+as.event: Evento
+as.flow: Fluxo
+as.external_id: Id externo
+as.job_id: Job
+as.trace: Trace
+as.subject: Objeto
+
 by.person: Por pessoa
 by.agent: Por agente
 by.tool: Por ferramenta
@@ -497,6 +504,9 @@ page.story.id_of_event: O id de um evento, fluxo, pagamento, job ou trace
 page.story.any_one_id: Qualquer id do ato serve. Se você só conhece o cliente, busque por ele e abra um dos seus eventos.
 page.story.records_show_contradictions: {one: "Os registros mostram {{.N}} contradição", other: "Os registros mostram {{.N}} contradições"}
 page.story.nothing_it_has: Nada. O ato tem todas as evidências exigidas.
+page.story.not_checked_beyond: Não conferido além dos campos que o seu papel vê.
+page.story.kind_of_id: Tipo de id
+page.story.any_kind: Qualquer tipo
 
 page.tokens.give_each_program: Dê um a cada programa e pessoa. Revogar um token também encerra as suas sessões.
 page.tokens.copy_new_token: Copie o novo token agora. Ele não será mostrado de novo.
