@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [patroni]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, nolintlint, unconvert, usestdlibvars]
