@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/authority"
 	"github.com/trilha-audit/trilha/internal/checks"
 	"github.com/trilha-audit/trilha/internal/event"
@@ -36,6 +37,7 @@ type Settings struct {
 	Logger       *slog.Logger
 	Checks       checks.Settings
 	Story        story.Settings
+	Anchors      anchor.Settings
 }
 
 // A Gate is the way in to one trail. It is safe for concurrent use.
@@ -44,6 +46,7 @@ type Gate struct {
 	// Keeper and Findings are nil if the trail is only being examined.
 	Keeper   *retention.Keeper
 	Findings *findings.Book
+	Anchors  *anchor.Runner
 	settings Settings
 
 	monitoring
@@ -70,6 +73,7 @@ func NewGate(ctx context.Context, t *trail.Trail, settings Settings) (*Gate, err
 			err = g.openFindings(ctx)
 		}
 	}
+	g.Anchors = anchor.New(t, g.Findings, settings.Anchors, settings.Logger)
 	return g, err
 }
 

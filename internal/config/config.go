@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Small containers have no zone database.
+
+	"github.com/trilha-audit/trilha/internal/anchor"
 )
 
 // Config is everything that can be set on a server.
@@ -30,6 +32,7 @@ type Config struct {
 	Console Console
 	Checks  Checks
 	Acts    Acts
+	Anchors anchor.Settings
 
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name

@@ -36,6 +36,7 @@ const (
 	FutureDated  Kind = "future_dated"
 	SilentSource Kind = "silent_source"
 	CheckNotRun  Kind = "check_not_run"
+	AnchorLate   Kind = "anchor_late"
 )
 
 // The kinds that a writer reports.
@@ -48,7 +49,7 @@ const (
 // Kinds are all that there are.
 var Kinds = []Kind{
 	WithoutEvent, WithoutExecution, Mismatched, Duplicated, UnaccountedJob,
-	Integrity, Incomplete, NeverEnded, RecordedLate, FutureDated, SilentSource, CheckNotRun,
+	Integrity, Incomplete, NeverEnded, RecordedLate, FutureDated, SilentSource, CheckNotRun, AnchorLate,
 	OutboxRefused, UnauditedChange, TriggerMissing,
 }
 

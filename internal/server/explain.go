@@ -6,6 +6,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -23,6 +24,9 @@ func (ts *trails) explain(name string, err error) error {
 	where, advice := string(ts.folder), folderAdvice(ts.folder, name, is)
 	if ts.isShared() {
 		where, advice = "PostgreSQL with the keys in "+where, databaseAdvice(ts.folder, name, is)
+	}
+	if _, ok := errors.AsType[*anchor.AheadError](err); ok {
+		advice = "this is an older or a changed copy, and one origin never signs two histories. Put the latest copy back, or see docs/backup.md"
 	}
 	if name != "" {
 		where += ", trail " + name

@@ -82,6 +82,11 @@ func (ts *trails) open(ctx context.Context, name string, readOnly bool) error {
 	if err == nil {
 		t, err = trail.Open(ctx, opts)
 	}
+	if err == nil && !readOnly {
+		if err = ts.checkAnchors(ctx, t); err != nil {
+			err = errors.Join(err, t.Close(ctx))
+		}
+	}
 	if err == nil {
 		err = ts.add(ctx, t)
 	}

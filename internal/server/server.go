@@ -125,6 +125,7 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 	if halted := ts.halted(); halted != nil {
 		return halted
 	}
+	defer ts.finishAnchors()
 	return errors.Join(err, ts.each(func(t *trail.Trail) error { return recordOwnAct(t, "trilha.stopped", nil) }))
 }
 
@@ -134,6 +135,7 @@ func (ts *trails) startKeepers() (stop func()) {
 	ts.keep = func(gate *access.Gate) {
 		running.Go(func() { gate.Keeper.Run(ctx) })
 		running.Go(func() { ts.runChecks(ctx, gate) })
+		running.Go(func() { gate.Anchors.Run(ctx) })
 	}
 	for _, gate := range ts.all() {
 		ts.keep(gate)

@@ -84,7 +84,7 @@ func (t *Trail) follow(ctx context.Context, known Head, marks Marks) error {
 	}
 	for _, lost := range marks.Lost {
 		if err == nil && !t.refuted[string(lost)] {
-			err = t.checkExtends(ctx, lost)
+			err = t.CheckExtends(ctx, lost)
 			t.refuted[string(lost)] = err == nil
 		}
 	}
@@ -166,15 +166,15 @@ func (t *Trail) Expect(ctx context.Context, signed []byte) error {
 	if err := t.Refresh(ctx); err != nil {
 		return err
 	}
-	err := t.checkExtends(ctx, signed)
+	err := t.CheckExtends(ctx, signed)
 	if errors.Is(err, ErrOtherHistory) {
 		return t.halt(err)
 	}
 	return err
 }
 
-// checkExtends passes over what the trail's key has not signed: anyone could have written that.
-func (t *Trail) checkExtends(ctx context.Context, signed []byte) error {
+// CheckExtends passes over what the trail's key has not signed: anyone could have written that.
+func (t *Trail) CheckExtends(ctx context.Context, signed []byte) error {
 	earlier, err := proof.OpenCheckpoint(signed, t.verifier)
 	if err != nil {
 		return nil

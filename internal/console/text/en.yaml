@@ -146,6 +146,7 @@ finding.recorded_late: Recorded late
 finding.future_dated: Dated in the future
 finding.silent_source: A source went silent
 finding.check_not_run: A check did not run
+finding.anchor_late: An anchor is behind
 finding.outbox_refused: Event refused from the outbox
 finding.unaudited_change: Change with no event
 finding.trigger_missing: A trigger is missing

@@ -146,6 +146,7 @@ finding.recorded_late: Registrado com atraso
 finding.future_dated: Com data no futuro
 finding.silent_source: Fonte em silêncio
 finding.check_not_run: Conferência não executada
+finding.anchor_late: Âncora atrasada
 finding.outbox_refused: Evento recusado no outbox
 finding.unaudited_change: Alteração sem evento
 finding.trigger_missing: Trigger ausente
