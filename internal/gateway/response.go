@@ -18,7 +18,7 @@ const (
 	resumeWindow = 10 * time.Minute
 	// cancelWindow is for a client that closes the stream just before it says why.
 	cancelWindow = time.Second
-	// maxErrorBytes is as much as is passed on of an error that is not JSON-RPC.
+	// maxErrorBytes is as much as is passed on of an error that answers no request.
 	maxErrorBytes = 64 << 10
 )
 
@@ -34,7 +34,7 @@ func tooLarge(limit int) *mcprecord.Refusal {
 func (x *exchange) relay(forward mcprecord.Forward) {
 	ctx, cancel := context.WithCancel(x.r.Context())
 	defer cancel()
-	if x.r.Method == http.MethodGet && !x.isResumable || x.message.Method == "subscriptions/listen" {
+	if x.r.Method == http.MethodGet && !x.stream.IsWaiting() || x.message.Method == "subscriptions/listen" {
 		defer context.AfterFunc(x.stopping, cancel)() // It would never finish by itself.
 	}
 	header := forwardedHeaders(x.r.Header)
@@ -47,6 +47,11 @@ func (x *exchange) relay(forward mcprecord.Forward) {
 		return
 	}
 	defer response.Body.Close()
+	isStream := response.StatusCode == http.StatusOK && mediaType(response.Header) == "text/event-stream"
+	if x.isResumable && !isStream {
+		// A failure to resume says nothing of the call, which may be going on.
+		x.stream, x.isResumable = x.session.NewStream(x.caller), false
+	}
 	if status := response.StatusCode; status == http.StatusUnauthorized || status/100 == 3 {
 		// Passed on, either would send the client, and its token, to sign in elsewhere.
 		x.refuse(x.fail(mcprecord.StatusError, upstreamFailure("the server answered HTTP %d; whoever runs this gateway should check the upstream's address and token", status)))
@@ -60,7 +65,7 @@ func (x *exchange) relay(forward mcprecord.Forward) {
 	}
 	message := buffer{limit: x.opts.MaxResultBytes}
 	defer message.reset()
-	if response.StatusCode == http.StatusOK && mediaType(response.Header) == "text/event-stream" {
+	if isStream {
 		x.relayEvents(ctx, response, &message)
 	} else {
 		x.relayBody(ctx, response, &message)
@@ -107,7 +112,7 @@ func (x *exchange) relayBody(ctx context.Context, response *http.Response, messa
 	}
 	var d mcprecord.Delivery
 	switch failed, isRequest := response.StatusCode >= http.StatusBadRequest, x.message.Method != "" && x.message.ID != nil; {
-	case failed && (!isRequest || !mcprecord.IsResponse(message.data)):
+	case failed && (!isRequest || !x.stream.IsAnswer(message.data)):
 		body := message.data[:min(len(message.data), maxErrorBytes)]
 		d = mcprecord.Delivery{Pieces: rawjson.Pieces{body}, Refusal: x.stream.Rejected(ctx, response.StatusCode, body)}
 	case isRequest:

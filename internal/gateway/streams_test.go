@@ -80,6 +80,35 @@ func TestAResumedStreamIsRecordedUnderItsOwnCall(t *testing.T) {
 	r.want("request denied", "request denied", "message", "tool_call denied")
 }
 
+func TestAFailureToResumeDoesNotEndTheCall(t *testing.T) {
+	r := newRig(t, "")
+	session := r.open(r.ana, "s1")
+	resuming := slices.Concat(session, []string{headerLastEventID, "a0"})
+	r.on(func(u *turn) { u.stream("id: a0\n\n") })
+	post(r.ana, toolCall(1, "slow", "{}"), session...).OK()
+	for status, want := range map[int]int{http.StatusConflict: http.StatusConflict, http.StatusUnauthorized: http.StatusBadGateway} {
+		r.on(func(u *turn) { http.Error(u.w, "not now", status) })
+		if got := r.ana.Do(http.MethodGet, Path, "", resuming...); got.Status != want {
+			t.Errorf("the server's %d became %d %s", status, got.Status, got.Body)
+		}
+	}
+	r.on(func(u *turn) { u.send(response(1, costly)) })
+	r.wantIn(r.ana.Do(http.MethodGet, Path, "", resuming...).OK(), cpf)
+	r.want("tool_call started", "tool_call ok")
+}
+
+// A client opens a new session only if the 404 reaches it. The Python SDK gives
+// its transport's errors an id of its own.
+func TestASessionThatTheServerHasLost(t *testing.T) {
+	r := newRig(t, "")
+	session := r.open(r.ana, "s1")
+	r.on(func(u *turn) {
+		u.json(http.StatusNotFound, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`)
+	})
+	r.wantError(post(r.ana, toolCall(1, "read", "{}"), session...), http.StatusNotFound, mcprecord.CodeInvalidRequest)
+	r.wantIn(r.want("tool_call started", "tool_call error")[1].Execution.Error, "HTTP 404")
+}
+
 func TestCancelledAndAbandonedCalls(t *testing.T) {
 	r := newRig(t, "")
 	session := r.open(r.ana, "s1")

@@ -143,6 +143,7 @@ func (c *call) end(ctx context.Context, o outcome, further ...trilha.Event) *Ref
 	refusal := c.describe(ctx, &e, o)
 	switch {
 	case refusal != nil && refusal.Code == CodeNotRecorded:
+		c.recorder.track(c, false)
 		return refusal
 	case refusal != nil:
 		e.Execution.Status, e.Execution.Error, further = StatusError, refusal.Reason, nil

@@ -155,8 +155,8 @@ func (st *Stream) causeOf(m *Message) (c *call, inferred bool) {
 	return st.newCall(&Message{Method: m.Method}), false
 }
 
-// Rejected records an HTTP error whose body is no JSON-RPC message, before the
-// client gets that body.
+// Rejected records an HTTP error whose body is not the request's answer, before
+// the client gets that body.
 func (st *Stream) Rejected(ctx context.Context, status int, body []byte) *Refusal {
 	content := rawjson.Quote(string(body))
 	waiting := st.waiting()
@@ -174,8 +174,8 @@ func (st *Stream) Rejected(ctx context.Context, status int, body []byte) *Refusa
 	return nil
 }
 
-// IsResponse reports whether data looks like a JSON-RPC response.
-func IsResponse(data []byte) bool {
-	envelope := read(data).envelope
-	return envelope.Get("jsonrpc") != nil && (envelope.Get("error") != nil || envelope.Get("result") != nil)
+// IsAnswer reports whether data looks like the JSON-RPC response to the stream's request.
+func (st *Stream) IsAnswer(data []byte) bool {
+	m := read(data)
+	return st.answered(m) != nil && m.envelope.Get("jsonrpc") != nil && (m.envelope.Get("error") != nil || m.envelope.Get("result") != nil)
 }

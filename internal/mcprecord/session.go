@@ -153,6 +153,9 @@ func (st *Stream) waiting() []*call {
 	return nil
 }
 
+// IsWaiting reports whether a request is owed an answer on this stream.
+func (st *Stream) IsWaiting() bool { return len(st.waiting()) > 0 }
+
 // Fail ends the requests that will now get no answer from the server, and returns
 // the refusal to answer each with.
 func (st *Stream) Fail(ctx context.Context, status string, why *Refusal) (answers []*Refusal) {
