@@ -2,12 +2,13 @@ package mask
 
 import "github.com/trilha-audit/trilha/internal/jsontree"
 
-// Find calls found with each identifier that masking would find in content. It
+// Find calls found with each identifier in content. As in a vaulted value, a wrong
+// guess hides no evidence, so a bare CPF or CNPJ needs only its check digits. It
 // may rename keys of content that hold credentials.
 func (r *Rules) Find(content *jsontree.Node, found func(Identifier)) {
 	w := walker{rules: r, pseudonyms: func(id Identifier) string {
 		found(id)
 		return ""
 	}}
-	w.value(content, 0, nil, 0)
+	w.value(content, maybeTaxID, nil, 0)
 }

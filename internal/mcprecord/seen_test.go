@@ -65,6 +65,19 @@ func TestEveryIdentifierIsFoundWhateverTheShape(t *testing.T) {
 	}
 }
 
+// Many servers return rows with no column names, or with names of the user's choosing.
+func TestABareCPFNeedsNoColumn(t *testing.T) {
+	for _, text := range []string{
+		`52998224725`, `[('Ana', '52998224725', 11987654321)]`, `[["Ana","52998224725",11987654321]]`, `[{"f0_":52998224725}]`,
+		"Ana\t52998224725\n", `{"titular":"52998224725","order_id":"11144477735"}`,
+	} {
+		content := `{"content":[{"type":"text","text":` + string(rawjson.Quote(text)) + `}]}`
+		if got := identifiersIn(t, content); !slices.Equal(got, []string{"52998224725"}) {
+			t.Errorf("%s: found %v", text, got)
+		}
+	}
+}
+
 func cpfOf(number int) string {
 	digits := fmt.Sprintf("%09d", number)
 	for range 2 {
