@@ -83,8 +83,9 @@ func (s *span) putAct(e, otel object) {
 	}
 	if kind, name := s.called(); kind != "" {
 		e.put("subject.type", kind)
-		if len(name) <= trilha.MaxIDBytes {
-			e.put("subject.id", name)
+		// A subject is searched less closely than metadata, and an address can hold a bare CPF.
+		if id := mask.Text(name, func(mask.Identifier) string { return "" }); len(id) <= trilha.MaxIDBytes {
+			e.put("subject.id", id)
 		}
 		otel.put("call.type", kind)
 		otel.put("call.id", name)
