@@ -93,6 +93,7 @@ func TestEachCallCountsOnce(t *testing.T) {
 	want(t, st.JSON(r.NeverEnded), `[{"event_id":"f.started","at":"`+noon+`","actor":"bia","agent":"claude","tool":"send"}]`)
 	want(t, st.JSON(r.NoPerson), `[{"event_id":"d.started","at":"`+noon+`","actor":"nightly","agent":"claude","tool":"query"}]`)
 	want(t, keys(report(s.Client, wholly, "actor=Ana@Example.com", "subject=send", "group_by=Tool, person").Breakdowns[0]), "send [email=2")
+	want(t, keys(report(s.As("engineer"), wholly, "subject=resources/read").Breakdowns[2]), "resources/read=1")
 	s.Get("/v1/agents?group_by=person,model").Refused(http.StatusBadRequest)
 }
 
@@ -128,6 +129,17 @@ func TestACallThatSeveralLayersSawCountsOnce(t *testing.T) {
 	r := report(s.Client, wholly, "group_by=tool")
 	want(t, keys(r.Breakdowns[0]), "gatewayed=2, looped=2, inner=1, layered=1")
 	want(t, fmt.Sprint(*r.Total.Rows.Sum, r.Total.Sampled, r.Total.NoPerson), "7 2 5")
+}
+
+func TestAResourceReadWithAnIdentifierCountsOnce(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Config(t))
+	s.Record(strings.NewReplacer("mcp.tool_call", "mcp.resource_read", `"tool"`, `"resource"`).Replace(
+		step("a", bia, "crm://c?cpf=[cpf]", noon, "ok", fmt.Sprintf(`,"trace_id":"%032x"`, 1))))
+	s.Do(http.MethodPost, "/v1/traces", fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%032x","spanId":"%016[1]x","attributes":[
+		{"key":"mcp.method.name","value":{"stringValue":"resources/read"}},{"key":"mcp.resource.uri","value":{"stringValue":"crm://c?cpf=52998224725"}}]}]}]}]}`, 1),
+		"Content-Type", "application/json").OK()
+	want(t, keys(report(s.Client, wholly, "group_by=tool").Breakdowns[0]), "resources/read=1")
 }
 
 func TestMatchedJobsLendTheirCostAndTables(t *testing.T) {

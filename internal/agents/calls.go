@@ -47,6 +47,10 @@ const (
 
 var callActions = []string{mcprecord.ActionToolCall, mcprecord.ActionResourceRead, mcprecord.ActionPromptGet}
 
+// toolOfKind is what a call that is not to a tool counts under. A resource's address
+// often names one customer, so it would make a group of each.
+var toolOfKind = map[string]string{"resource": "resources/read", "prompt": "prompts/get"}
+
 func roleOf(tree *jsontree.Node) role {
 	switch action := tree.TextAt("action"); {
 	case tree.TextAt("source") == otlp.Source && tree.Get("metadata", "otel", "call") != nil:
@@ -74,8 +78,7 @@ func readCall(r *trail.Stored) *call {
 		c.spanID, c.parentSpanID = text("metadata", "otel", "span_id"), text("metadata", "otel", "parent_span_id")
 		c.isSampled = tree.Get("metadata", "otel", "sampled") != nil
 	}
-	// A resource's address often names one customer, so it would make a group of each.
-	c.tool = cmp.Or(map[string]string{"resource": "resources/read", "prompt": "prompts/get"}[c.target[0]], c.target[1])
+	c.tool = cmp.Or(toolOfKind[c.target[0]], c.target[1])
 	for _, party := range []string{"actor", "on_behalf_of"} {
 		if kind := tree.TextAt(party, "type"); kind != "service" && kind != "agent" && tree.TextAt(party, "id") != "" {
 			c.person, c.personAt = text(party, "id"), "/"+party+"/id"
@@ -186,18 +189,15 @@ func outermost(spans []*call) (calls []*call) {
 const maxLayers = 3
 
 // unseenBy drops one span for each call that a gateway recorded with the same
-// trace and target.
+// trace and tool. They mask a resource's address in different ways.
 func unseenBy(recorded, spans []*call) []*call {
-	type place struct {
-		traceID string
-		target  [2]string
-	}
+	type place struct{ traceID, tool string }
 	seen := map[place]int{}
 	for _, c := range recorded {
-		seen[place{c.traceID, c.target}]++
+		seen[place{c.traceID, c.tool}]++
 	}
 	return slices.DeleteFunc(spans, func(c *call) bool {
-		p := place{c.traceID, c.target}
+		p := place{c.traceID, c.tool}
 		seen[p]--
 		return seen[p] >= 0
 	})

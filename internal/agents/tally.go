@@ -66,6 +66,12 @@ func Count(ctx context.Context, s Source, params url.Values) (*Tally, error) {
 	if filters.Del("group_by"); !filters.Has("since") && !filters.Has("until") {
 		filters.Set("since", defaultPeriod)
 	}
+	for kind, tool := range toolOfKind {
+		if filters.Get("subject") == tool {
+			filters.Del("subject")
+			filters.Set("subject_type", kind)
+		}
+	}
 	if t.Window, err = pin(filters, s.Trail.Now().In(t.zone)); err != nil {
 		return nil, err
 	}
