@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -84,6 +85,9 @@ func serveGateway(ctx context.Context, a *app, opts gateway.Options) error {
 	}
 	if err := config.CheckEndpoint(opts.Upstream); err != nil {
 		return fmt.Errorf("--upstream: %w", err)
+	}
+	if host, _, _ := net.SplitHostPort(opts.Listen); opts.OIDC.Issuer != "" && opts.PublicURL == "" && !config.IsLoopbackHost(host) {
+		return errors.New("clients sign in for the gateway's own address, which it cannot know beyond loopback; set public_url, such as https://mcp.example.com/mcp")
 	}
 	if opts.UpstreamToken = a.getenv("TRILHA_MCP_UPSTREAM_TOKEN"); opts.UpstreamToken == "" && opts.UpstreamTokenFile != "" {
 		token, err := os.ReadFile(opts.UpstreamTokenFile)

@@ -39,7 +39,7 @@ func newAuthenticator(ctx context.Context, opts Options, trail string, public *u
 	}
 	a = &authenticator{opts: opts, trail: trail, public: public}
 	if opts.OIDC.Issuer != "" {
-		a.issuer, err = discover(ctx, opts.OIDC, public.String())
+		a.issuer, err = discover(ctx, opts.OIDC, public.String(), opts.Log)
 	}
 	return a, err
 }

@@ -111,7 +111,7 @@ func TestOIDCTokens(t *testing.T) {
 
 func TestAWithdrawnKeyIsForgotten(t *testing.T) {
 	p := newProvider(t)
-	issuer, err := discover(t.Context(), config.GatewayOIDC{Issuer: p.URL}, "warehouse")
+	issuer, err := discover(t.Context(), config.GatewayOIDC{Issuer: p.URL}, "warehouse", nil)
 	st.Check(t, err)
 	token := p.token(nil)
 	_, err = issuer.current(time.Now()).Verify(t.Context(), token)
@@ -122,9 +122,20 @@ func TestAWithdrawnKeyIsForgotten(t *testing.T) {
 	}
 }
 
+func TestAProviderThatIsDownSignsNobodyOut(t *testing.T) {
+	r, p := oidcRig(t, "")
+	p.Close()
+	answer := post(r.ana.With(p.token(nil)), toolCall(1, "read", "{}"))
+	r.wantError(answer, http.StatusServiceUnavailable, codeUnauthenticated)
+	if challenge := answer.Header.Get("WWW-Authenticate"); challenge != "" || len(r.got()) > 0 {
+		t.Errorf("the client was told %q, or the server got the call", challenge)
+	}
+	r.wantIn(r.log, "keys could not be read")
+}
+
 func TestServiceIdentities(t *testing.T) {
 	r, p := oidcRig(t, "services: [nightly]")
-	for _, service := range []claims{{"sub": "chat"}, {"sub": "chat@clients"}, {"email": nil}, {"email_verified": false}, {"sub": "job", "client_id": "job"}} {
+	for _, service := range []claims{{"sub": "chat"}, {"sub": "chat@clients"}, {"email": nil}, {"email_verified": false}, {"email_verified": "false"}, {"sub": "job", "client_id": "job"}} {
 		r.wantError(post(r.ana.With(p.token(service)), toolCall(1, "read", "{}")), http.StatusForbidden, mcprecord.CodeDenied)
 		r.wantIn(r.want("tool_call denied")[0].Text, `"type":"service"`, `"no_person":true`)
 	}

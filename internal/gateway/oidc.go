@@ -6,6 +6,7 @@ import (
 	"encoding/json/v2"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
@@ -30,6 +31,7 @@ const (
 // An issuer checks the access tokens of one identity provider.
 type issuer struct {
 	claims      mcprecord.Claims
+	log         *slog.Logger
 	newVerifier func() *oidc.IDTokenVerifier
 
 	mu       sync.Mutex
@@ -37,7 +39,7 @@ type issuer struct {
 	renewAt  time.Time
 }
 
-func discover(ctx context.Context, settings config.GatewayOIDC, resource string) (*issuer, error) {
+func discover(ctx context.Context, settings config.GatewayOIDC, resource string, log *slog.Logger) (*issuer, error) {
 	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: requestTimeout, Transport: paced{rate.NewLimiter(1, 10)}})
 	provider, err := oidc.NewProvider(ctx, settings.Issuer)
 	if err != nil {
@@ -48,7 +50,7 @@ func discover(ctx context.Context, settings config.GatewayOIDC, resource string)
 		// Discovery lists only the algorithms of ID tokens.
 		SupportedSigningAlgs: []string{oidc.RS256, oidc.RS384, oidc.RS512, oidc.PS256, oidc.PS384, oidc.PS512, oidc.ES256, oidc.ES384, oidc.ES512, oidc.EdDSA},
 	}
-	return &issuer{claims: settings.Claims, newVerifier: func() *oidc.IDTokenVerifier { return provider.VerifierContext(ctx, checks) }}, nil
+	return &issuer{claims: settings.Claims, log: log, newVerifier: func() *oidc.IDTokenVerifier { return provider.VerifierContext(ctx, checks) }}, nil
 }
 
 // paced keeps forged tokens, each of which has the keys fetched again, from
@@ -77,6 +79,12 @@ func (i *issuer) verify(ctx context.Context, token string) (mcprecord.Caller, *m
 	verified, err := i.current(time.Now()).Verify(ctx, token)
 	if _, ok := errors.AsType[*oidc.TokenExpiredError](err); ok {
 		return mcprecord.Caller{}, unauthenticated("the token has expired; sign in again")
+	}
+	// The library keeps only the text of this failure. A 401 would sign everyone out.
+	if err != nil && strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys") {
+		i.log.Error("the identity provider's keys could not be read", "error", err)
+		return mcprecord.Caller{}, mcprecord.Refuse(http.StatusServiceUnavailable, codeUnauthenticated,
+			"the identity provider could not be reached to check the token, so this request was not sent to the server; try again later")
 	}
 	var claims map[string]any
 	if err != nil || verified.Claims(&claims) != nil {

@@ -48,7 +48,8 @@ func (names Claims) Caller(claims map[string]any) (Caller, bool) {
 		ID: text(names.Person), Auth: "oauth", Roles: words(claimAt(claims, names.Roles)),
 		Scopes: slices.Concat(words(claims["scope"]), words(claims["scp"])),
 	}
-	if names.Person == "email" && claims["email_verified"] == false {
+	// Some providers send it as text.
+	if names.Person == "email" && (claims["email_verified"] == false || text("email_verified") == "false") {
 		caller.ID = "" // Anyone can type another's address.
 	}
 	if caller.ID == "" || client != "" && strings.TrimSuffix(subject, "@clients") == client {
