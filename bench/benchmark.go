@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/trilha-audit/trilha/bench/workload"
 )
 
 // A benchmark is the options, with what they need made ready.
@@ -54,10 +56,11 @@ func runBenchmark(ctx context.Context, o options, out, progress io.Writer) (err 
 	if b.trilha, err = filepath.Abs(b.trilha); err != nil {
 		return err
 	}
-	fmt.Fprintf(progress, "generating %d events\n", b.events)
-	if b.corpus, err = newCorpus(ctx, b.seed, b.events); err != nil {
-		return err
+	if len(b.wide) > 0 {
+		return b.goWide(ctx, out, progress)
 	}
+	fmt.Fprintf(progress, "generating %d events\n", b.events)
+	b.corpus = newCorpus(workload.Events(b.seed, b.events))
 
 	fmt.Fprintf(out, "%s. %s\n\n%s", setup, machine(), tableHead)
 	for _, r := range b.rows {
@@ -87,7 +90,7 @@ func (b *benchmark) alternate(ctx context.Context, r row, progress io.Writer) (m
 	results := map[string][]result{}
 	for run := 1; run <= b.runs; run++ {
 		for _, c := range b.contenders {
-			if r.needsStorage && !c.stores || r.onlyTrilha && !c.isTrilha {
+			if r.takesPart != nil && !r.takesPart(c) {
 				continue
 			}
 			res, err := b.runOnce(ctx, r, c)
@@ -102,7 +105,7 @@ func (b *benchmark) alternate(ctx context.Context, r row, progress io.Writer) (m
 }
 
 func (b *benchmark) runOnce(ctx context.Context, r row, c contender) (_ result, err error) {
-	s := &server{token: "none"}
+	s := &server{token: "none", inFlight: r.inFlight}
 	if s.dir, err = os.MkdirTemp(b.dir, "trilha-bench-"); err != nil {
 		return result{}, err
 	}

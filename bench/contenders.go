@@ -20,8 +20,8 @@ import (
 
 // A contender is one way of keeping an audit trail.
 type contender struct {
-	name   string
-	stores bool // it keeps events, and can search them
+	name             string
+	stores, searches bool
 	// isTrilha and needsPostgres say which programs it runs.
 	isTrilha, needsPostgres bool
 	// start fills in s. The caller stops s, after an error too.
@@ -29,9 +29,10 @@ type contender struct {
 }
 
 var contenders = []contender{
-	{name: "trilha", stores: true, isTrilha: true, start: startEmbedded},
-	{name: "trilha-postgres", stores: true, isTrilha: true, needsPostgres: true, start: startOnPostgres},
-	{name: "recipe", stores: true, needsPostgres: true, start: startRecipe},
+	{name: "trilha", stores: true, searches: true, isTrilha: true, start: startEmbedded},
+	{name: "trilha-postgres", stores: true, searches: true, isTrilha: true, needsPostgres: true, start: startOnPostgres},
+	{name: "recipe", stores: true, searches: true, needsPostgres: true, start: startRecipe},
+	{name: "tessera", stores: true, start: startTessera},
 	{name: "ceiling", start: startCeiling},
 }
 
@@ -42,6 +43,14 @@ type server struct {
 	addr      string
 	token     string
 	processes []*process
+	// inFlight is the row's.
+	inFlight int
+	// inProcess and close take the place of addr and processes for a library.
+	inProcess exchange
+	close     func() error
+	// Only Trilha has these. exportBundle returns the command that verifies the bundle.
+	exportBundle func(context.Context) (verify func() error, err error)
+	serveAgain   func(context.Context) error
 	// holds checks that it has everything that it acknowledged.
 	holds func(context.Context, tally) error
 	// beforeReads, if set, is the upkeep that a server in service would have had.
@@ -71,9 +80,19 @@ func startOnPostgres(ctx context.Context, b *benchmark, s *server) error {
 	return startTrilha(ctx, b, s, "--postgres", logins.Server.URL)
 }
 
+// ownRecords is how many acts of its own the server may record during a run.
+const ownRecords = 10
+
 func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) error {
 	folder := filepath.Join(s.dir, "data")
-	if err := s.serve(ctx, b.trilha, slices.Concat([]string{"serve", "--data", folder}, flags, []string{"--listen"})...); err != nil {
+	s.serveAgain = func(ctx context.Context) error {
+		return s.serve(ctx, b.trilha, slices.Concat([]string{"serve", "--data", folder}, flags, []string{"--listen"})...)
+	}
+	s.exportBundle = func(ctx context.Context) (func() error, error) {
+		verify := func() error { return s.run(ctx, b, "verify", "bundle", "--key", filepath.Join(folder, "trail.pub")) }
+		return verify, s.run(ctx, b, "export", "--bundle", "bundle")
+	}
+	if err := s.serveAgain(ctx); err != nil {
 		return err
 	}
 	token, err := os.ReadFile(filepath.Join(folder, "owner.token"))
@@ -83,7 +102,6 @@ func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) 
 	s.token = strings.TrimSpace(string(token))
 	before, err := logSize(ctx, s)
 	s.holds = func(ctx context.Context, sent tally) error {
-		const ownRecords = 10 // The server may record a few acts of its own meanwhile.
 		after, err := logSize(ctx, s)
 		if grown := after - before; err == nil && (grown < sent.events || grown > sent.events+ownRecords) {
 			return fmt.Errorf("acknowledged %d events, but its log grew by %d", sent.events, grown)
@@ -91,6 +109,18 @@ func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) 
 		return err
 	}
 	return err
+}
+
+// run runs one of Trilha's commands, as a client of s.
+func (s *server) run(ctx context.Context, b *benchmark, args ...string) error {
+	cmd := command(ctx, s.dir, nil, b.trilha, args...)
+	cmd.Env = append(cmd.Env, "TRILHA_URL=http://"+s.addr, "TRILHA_TOKEN="+s.token)
+	var complaint strings.Builder
+	cmd.Stderr = &complaint
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("trilha %s: %w\n%s", args[0], err, &complaint)
+	}
+	return nil
 }
 
 func logSize(ctx context.Context, s *server) (int64, error) {
@@ -111,7 +141,7 @@ func (s *server) startPostgres(ctx context.Context, b *benchmark) (*cluster, err
 	}
 	s.processes, s.data = append(s.processes, c.process), c.tablespace
 	s.beforeReads = func(ctx context.Context) error { return c.exec(ctx, "VACUUM ANALYZE") }
-	return c, c.prepare(ctx, len(b.corpus.lines)*2)
+	return c, c.prepare(ctx, b.events*walBytesPerEvent)
 }
 
 func startRecipe(ctx context.Context, b *benchmark, s *server) error {
@@ -124,6 +154,19 @@ func startRecipe(ctx context.Context, b *benchmark, s *server) error {
 	}
 	s.holds = c.holds
 	return s.serve(ctx, b.self, peerCommand, "recipe", c.url)
+}
+
+func startTessera(ctx context.Context, _ *benchmark, s *server) error {
+	s.data = filepath.Join(s.dir, "log")
+	log, err := peer.OpenTessera(s.data, s.inFlight)
+	if err != nil {
+		return err
+	}
+	s.inProcess, s.close = func(r request) error { return log.Append(ctx, r.body) }, log.Close
+	s.holds = func(ctx context.Context, sent tally) error {
+		return errors.Join(log.Close(), log.Check(ctx, sent.events))
+	}
+	return nil
 }
 
 func startCeiling(ctx context.Context, b *benchmark, s *server) error {
@@ -160,6 +203,9 @@ func (s *server) serve(ctx context.Context, path string, args ...string) error {
 
 // stop stops the processes, last first. A second call does nothing.
 func (s *server) stop() (err error) {
+	if s.close != nil {
+		err = s.close()
+	}
 	for _, p := range slices.Backward(s.processes) {
 		err = errors.Join(err, p.stop())
 	}
@@ -169,7 +215,11 @@ func (s *server) stop() (err error) {
 
 // get makes a request that is not timed.
 func (s *server) get(ctx context.Context, path string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.addr+path, nil)
+	return s.call(ctx, http.MethodGet, path, "")
+}
+
+func (s *server) call(ctx context.Context, method, path, body string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, "http://"+s.addr+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +231,7 @@ func (s *server) get(ctx context.Context, path string) ([]byte, error) {
 	}
 	defer resp.Body.Close()
 	if err := requireOK(resp); err != nil {
-		return nil, fmt.Errorf("GET %s: %w", path, err)
+		return nil, fmt.Errorf("%s %s: %w", method, path, err)
 	}
 	return io.ReadAll(resp.Body)
 }

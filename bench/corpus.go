@@ -2,8 +2,8 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -18,18 +18,17 @@ type corpus struct {
 	perActor map[string]int
 }
 
-func newCorpus(ctx context.Context, seed uint64, n int) (*corpus, error) {
-	c := &corpus{lines: make([]byte, 0, n*2100), offsets: []int{0}, perActor: map[string]int{}}
-	for event := range workload.Events(seed, n) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
+func newCorpus(events iter.Seq[workload.Event]) *corpus {
+	c := &corpus{offsets: []int{0}, perActor: map[string]int{}}
+	for event := range events {
 		c.lines = append(c.lines, event.Line...)
 		c.offsets = append(c.offsets, len(c.lines))
 		c.perActor[event.Actor]++
 	}
-	return c, nil
+	return c
 }
+
+func (c *corpus) line(i int) []byte { return c.lines[c.offsets[i]:c.offsets[i+1]] }
 
 func (c *corpus) size() int { return len(c.offsets) - 1 }
 

@@ -3,6 +3,7 @@
 //
 //	go run . -postgres-bin DIR          # every row
 //	go run . -postgres-bin DIR -tiny    # a few seconds, to show that it works
+//	go run . -contenders trilha -wide 100000,1000000    # other work, as one trail grows
 //	go run . -emit 1000                 # only the events, as JSON Lines
 package main
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,6 +21,7 @@ type options struct {
 	trilha      string
 	postgresBin string
 	emit        int
+	wide        []int
 }
 
 func parseOptions(args []string) (options, error) {
@@ -39,6 +41,9 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.dir, "dir", "/var/tmp", "`folder` on the disk to measure, for temporary storage")
 	flags.StringVar(&o.trilha, "trilha", "", "`path` of a trilha binary (default: build the parent folder's)")
 	flags.StringVar(&o.postgresBin, "postgres-bin", "", "`folder` of initdb and postgres (default: found on PATH)")
+	flags.Func("wide", "instead of the rows, time Trilha's other work on one trail, at each of these ascending `sizes`", func(value string) error {
+		return json.Unmarshal([]byte("["+value+"]"), &o.wide)
+	})
 	flags.IntVar(&o.emit, "emit", 0, "only write `N` events to standard output, as JSON Lines")
 	if err := flags.Parse(args); err != nil {
 		return o, err

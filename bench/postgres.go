@@ -16,7 +16,10 @@ import (
 	"github.com/trilha-audit/trilha/bench/peer"
 )
 
-const walSegmentBytes = 16 << 20
+const (
+	walSegmentBytes  = 16 << 20
+	walBytesPerEvent = 4 << 10
+)
 
 // postgresSettings keep the table in memory and checkpoints out of a run.
 var postgresSettings = []string{

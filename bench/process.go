@@ -86,6 +86,12 @@ func (p *process) stop() error {
 	return nil
 }
 
+// crash ends the process with no chance to tidy up.
+func (p *process) crash() {
+	_ = p.cmd.Process.Kill() // It fails only when the process is gone.
+	<-p.exited
+}
+
 // failure adds the end of the process's output to err.
 func (p *process) failure(err error) error {
 	output, _ := os.ReadFile(p.log) // Without it, err is still worth returning.

@@ -15,6 +15,7 @@ const (
 `
 	tableFoot = `
 CPU time is for each event appended, or for each other request. The server's CPU time and memory include all of PostgreSQL's processes.
+Tessera, and the programs that verify, count as load.
 `
 )
 

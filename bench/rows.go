@@ -18,22 +18,25 @@ const (
 // A row is one kind of work.
 type row struct {
 	name, title, unit string
-	needsStorage      bool
-	onlyTrilha        bool
-	measure           func(context.Context, *benchmark, contender, *server) (result, error)
+	// inFlight is how many events its clients have sent and are waiting for.
+	inFlight int
+	// takesPart is nil if every contender does.
+	takesPart func(contender) bool
+	measure   func(context.Context, *benchmark, contender, *server) (result, error)
 }
 
+const fillInFlight = batchClients * batchEvents
+
+func stores(c contender) bool   { return c.stores }
+func searches(c contender) bool { return c.searches }
+
 var rows = []row{
-	{name: "64", title: "64 clients, one event a request", unit: "events/s", measure: appendRate(64, 1)},
-	{name: "1", title: "1 client, one event a request", unit: "events/s", measure: appendRate(1, 1)},
-	{name: "batch", title: "batches of 500, 4 clients", unit: "events/s", measure: appendRate(batchClients, batchEvents)},
-	{name: "disk", title: "disk per event", unit: "B", needsStorage: true, measure: diskPerEvent},
-	{name: "search", title: "a customer's last 100 events, 1 client", unit: "µs", needsStorage: true, measure: searchTime},
-	{name: "report", title: "report on a customer with 20 events", unit: "µs", onlyTrilha: true, measure: personTime("/v1/person/report", `{"ids":[%q]}`)},
-	{
-		name: "erase", title: "erase a customer with 20 events", unit: "µs", onlyTrilha: true,
-		measure: personTime("/v1/person/erase", `{"ids":[%q],"reason":"benchmark","confirm":true,"no_legal_duty":true}`),
-	},
+	{"64", "64 clients, one event a request", "events/s", 64, nil, appendRate(64, 1)},
+	{"1", "1 client, one event a request", "events/s", 1, nil, appendRate(1, 1)},
+	{"batch", "batches of 500, 4 clients", "events/s", fillInFlight, nil, appendRate(batchClients, batchEvents)},
+	{"disk", "disk per event", "B", fillInFlight, stores, diskPerEvent},
+	{"verify", "verifying the whole log", "events/s", fillInFlight, stores, verifyRate},
+	{"search", "a customer's last 100 events, 1 client", "µs", fillInFlight, searches, searchTime},
 }
 
 // A result is one run of one row.
@@ -68,6 +71,24 @@ func diskPerEvent(ctx context.Context, b *benchmark, _ contender, s *server) (re
 	}
 	size, err := diskUsage(s.data)
 	r.value = float64(size) / float64(b.corpus.size())
+	return r, err
+}
+
+func verifyRate(ctx context.Context, b *benchmark, _ contender, s *server) (result, error) {
+	_, err := fill(ctx, b, s)
+	verify := func() error { return s.holds(ctx, tally{events: int64(b.corpus.size())}) }
+	if err == nil && s.exportBundle != nil {
+		verify, err = s.exportBundle(ctx)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	r, sent, err := metered(s, func() (tally, error) {
+		began := time.Now()
+		err := verify()
+		return tally{events: int64(b.corpus.size()), elapsed: time.Since(began)}, err
+	})
+	r.value = float64(sent.events) / r.seconds
 	return r, err
 }
 
@@ -131,12 +152,16 @@ func fill(ctx context.Context, b *benchmark, s *server) (result, error) {
 
 // timed sends l, and returns a result that lacks only its value.
 func timed(ctx context.Context, s *server, l load) (result, tally, error) {
+	return metered(s, func() (tally, error) { return l.send(ctx, s) })
+}
+
+func metered(s *server, work func() (tally, error)) (result, tally, error) {
 	runtime.GC() // Rendering the requests must not be paid for on the clock.
 	var sent tally
 	var own time.Duration
 	used, err := watch(s.processes, func() (err error) {
 		before := ownCPU()
-		sent, err = l.send(ctx, s.addr)
+		sent, err = work()
 		own = ownCPU() - before
 		return err
 	})

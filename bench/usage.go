@@ -75,11 +75,14 @@ func watch(processes []*process, work func() error) (usage, error) {
 	}
 }
 
-// ownCPU is the CPU time of this process, which is the load generator.
-func ownCPU() time.Duration {
-	var r syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &r) // It fails only on bad arguments.
-	return time.Duration(r.Utime.Nano() + r.Stime.Nano())
+// ownCPU is the CPU time of the load generator, and of the commands that it has run.
+func ownCPU() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var r syscall.Rusage
+		_ = syscall.Getrusage(who, &r) // It fails only on bad arguments.
+		total += time.Duration(r.Utime.Nano() + r.Stime.Nano())
+	}
+	return total
 }
 
 // diskUsage is the space allocated under dir, as du counts it.
