@@ -21,7 +21,7 @@ func TestTheExampleRules(t *testing.T) {
 	}
 
 	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("promtool is not on PATH; get it with: micromamba create -p ./prometheus -c conda-forge prometheus")
+		t.Skip("promtool is not on PATH; get it with: apt-get install prometheus")
 	}
 	for _, args := range []string{"check metrics", "check rules " + folder + "rules.yaml", "test rules " + folder + "rules_test.yaml"} {
 		cmd := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...)
