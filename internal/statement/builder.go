@@ -73,6 +73,11 @@ func (b *builder) planFor(has func(name) bool) plan {
 			amount = newName("amount_column", "valor")
 		}
 		id, p.columns[pixTimeCell] = newName("id_column", cmp.Or(id.text, "endToEndId")), known("horario")
+	case isID("txid") && has(known("calendario")) && has(known("valor.original")): // A charge of the Pix API.
+		if id.text == "" && amount.text == "" || amount.folded == "valor" {
+			amount = newName("amount_column", "valor.original")
+		}
+		id = newName("id_column", cmp.Or(id.text, "txid"))
 	}
 	p.columns[idCell], p.columns[amountCell], p.columns[dateCell] = id, amount, newName("date_column", b.layout.DateColumn)
 	for _, test := range b.tests {

@@ -35,7 +35,11 @@ type jsonReader struct {
 	passedOver map[string]bool
 	// sample is the keys of such an object, for an error to list.
 	sample []string
-	pages  pages
+	// firstKeys are those of the file's first object, for the same use.
+	firstKeys []string
+	// replies and lists count the objects at the top that are no rows, and the lists met.
+	replies, lists int
+	pages          pages
 }
 
 func (b *builder) readJSON(text io.Reader, start []byte) error {
@@ -97,6 +101,9 @@ func (j *jsonReader) startsWithRow(start []byte) (bool, error) {
 		return false, nil // A reply may be any size, and one that is not valid fails later.
 	}
 	first, err := j.parse(value)
+	if first.Kind == jsontree.Object {
+		j.firstKeys = keysOf(&first)
+	}
 	if err != nil || !j.isRow(&first) {
 		return false, nil
 	}
@@ -121,6 +128,7 @@ func (j *jsonReader) isRow(object *cell) bool {
 }
 
 func (j *jsonReader) readList(dec *jsontext.Decoder, path string) error {
+	j.lists++
 	_, err := dec.ReadToken()
 	for err == nil && dec.PeekKind() != ']' {
 		err = j.readElement(dec, path)
@@ -186,6 +194,7 @@ func (j *jsonReader) addRow(object *cell) error {
 }
 
 func (j *jsonReader) readReply(dec *jsontext.Decoder) error {
+	j.replies++
 	facts := map[string]string{}
 	if err := j.readMembers(dec, "", facts); err != nil {
 		return err
@@ -227,8 +236,13 @@ func (j *jsonReader) finish() error {
 	if err := j.pages.check(j.Rows + j.LeftOut); err != nil {
 		return err
 	}
-	if j.list == nil && len(j.passedOver) == 0 {
+	// Objects with no list, or many with only empty ones, are rows that lack the id.
+	areReplies := j.lists > 0 && (j.replies < 2 || j.pages.byPeriod != nil)
+	if j.list == nil && len(j.passedOver) == 0 && (areReplies || len(j.firstKeys) == 0) {
 		return ErrEmpty
+	}
+	if j.sample == nil {
+		j.sample = j.firstKeys
 	}
 	if j.list == nil && j.layout.Sheet != "" {
 		return invalid("the JSON has no list that --sheet names and whose items have the id").At("sheet")

@@ -190,6 +190,9 @@ func TestBadFilesAreRefusedWithoutTheirCells(t *testing.T) {
 		`[{"transacao":"A","valor":1} Maria]`:                          "not valid JSON",
 		`[{"transacao":"A","valor":1,"valor":2}]`:                      "same key twice",
 		`[{"transacao":"A","valor":1e999}]`:                            "not an amount",
+		`{"id":"Maria","valor":1}`:                                     "no column transacao, which --id-column names; its columns are id, valor",
+		`{"id":"A","tags":[]}{"id":"B","tags":[]}`:                     "its columns are id, tags",
+		`{"id":"A","tags":["Maria"]}`:                                  "its columns are id, tags",
 		`[{"transacao":"A"}]`:                                          "no column valor",
 		`[{"valor":1},{"transacao":"A","valor":1}]`:                    "row 1 has no id",
 		`[{"transacao":"A","valor":1},["B",2]]`:                        "row 2 has no id",
@@ -289,6 +292,24 @@ func TestPixReplies(t *testing.T) {
 	}
 	if s := must(read(strings.Replace(pixPage(0, 1, 1, "E1"), "12T13", "20T13", 1), statement.Layout{})); s.Since != "" {
 		t.Errorf("a period that its own row contradicts was taken: %s", s.Since)
+	}
+}
+
+func TestPixCharges(t *testing.T) {
+	const charge = `{"calendario":{"expiracao":3600},"txid":"T1","status":"ATIVA","valor":{"original":"37.00"}}`
+	for _, file := range []string{charge, `{"parametros":{},"cobs":[` + charge + `]}`} {
+		for _, layout := range []statement.Layout{{}, {IDColumn: "txid", AmountColumn: "valor"}, {IDColumn: "txid", AmountColumn: "valor.original"}} {
+			if s, err := read(file, layout); err != nil || rowsOf(s) != "T1=37" {
+				t.Errorf("%s, %+v: got %+v, %v", file, layout, s, err)
+			}
+		}
+	}
+	paid := strings.Replace(charge, `"status":"ATIVA"`, `"pix":[{"endToEndId":"E1","txid":"T1","valor":"38.00"}]`, 1)
+	if _, err := read(paid, statement.Layout{}); err == nil || !strings.Contains(err.Error(), "--sheet pix") {
+		t.Errorf("a charge with its payment could be either: %v", err)
+	}
+	if got := rowsOf(must(read(paid, statement.Layout{Sheet: "pix"}))); got != "E1=38" {
+		t.Errorf("its payment is %s", got)
 	}
 }
 
