@@ -63,7 +63,7 @@ func (f *folder) plan(ctx context.Context, _ bool) (work, error) {
 	}
 	if last == nil {
 		// The wait for a first statement must not start again with each server.
-		return f.applying(findings.Change{With: []trail.Act{{Action: progressAction(f.job.name), IsState: true}}}), nil
+		return f.applying(findings.Change{With: []trail.Act{progress{}.act(f.job.name)}}), nil
 	}
 	if f.Trail.Now().Before(f.job.next(last.Seal.RecordedAt)) {
 		return nil, nil
@@ -154,9 +154,21 @@ func (f *folder) reconcile(ctx context.Context, name string) (change findings.Ch
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return change, err
 	}
+	reached, _, err := f.progressOf(ctx, f.job.name)
+	if err != nil {
+		return change, err
+	}
 	request := f.Request
-	request.Name = name
-	_, err = f.Reconcile(ctx, request, file)
+	request.Name, request.After = name, reached.Until
+	result, err := f.Reconcile(ctx, request, file)
+	if err != nil {
+		return change, err
+	}
+	// A day that is not over, or a scheduled payment's, is left for the next statement.
+	if until := slices.MinFunc([]time.Time{result.Period.Until, f.Trail.Now().UTC()}, time.Time.Compare); until.After(reached.Until) {
+		reached.Until = until
+	}
+	done.Metadata = reached
 	change.Settle, change.With = append(change.Settle, f.key("")), []trail.Act{done}
-	return change, err
+	return change, nil
 }

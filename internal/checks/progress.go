@@ -15,6 +15,8 @@ type progress struct {
 	// Next is the index of the first record that it has not dealt with.
 	Next    int64             `json:"next"`
 	Sources map[string]*habit `json:"sources,omitzero"`
+	// Until is the end of the time that a folder's statements have covered.
+	Until time.Time `json:"until,omitzero"`
 }
 
 func progressAction(job string) string { return "trilha.checked." + job }

@@ -30,7 +30,7 @@ func (r *runs) options(c checks.Reconciliation) checks.Options {
 			return nil, refusal.New(refusal.Invalid, "give --id-column")
 		}
 		*r = append(*r, req.Name)
-		return nil, err
+		return new(reconcile.Result), err
 	}
 	return opts
 }
@@ -128,22 +128,42 @@ func TestAServerReconcilesAFolderAndALateEventSettlesTheFinding(t *testing.T) {
 	paid := func(id, amount string) string {
 		return st.Event(id, "pix", "u1", execution(`"status":"ok","external_id":"`+id+`","amount":"`+amount+`"`))
 	}
-	awaitOpen := func(want string) {
-		t.Helper()
-		eventually(t, "the findings "+want, func() bool {
-			var open []string
-			for _, f := range s.Get("/v1/findings").As[findings.Listing]().Findings {
-				open = append(open, string(f.Kind)+" "+f.Ref)
-			}
-			return strings.Join(slices.Sorted(slices.Values(open)), ", ") == want
-		})
-	}
 	s.Record(paid("E1", "10.00"))
 	put(t, folder, "extrato.csv", "id;valor\nE1;10,00\nE2;20,00\nE3;30,00\n")
-	awaitOpen("without_event E2, without_event E3")
+	awaitOpen(t, s, "without_event E2, without_event E3")
 	s.Record(paid("E2", "20.00"), paid("E3", "3.00"))
-	awaitOpen("mismatched E3")
+	awaitOpen(t, s, "mismatched E3")
 	if done := s.Find("action=trilha.reconciled"); len(done) != 1 {
 		t.Errorf("it was reconciled %d times", len(done))
 	}
+}
+
+func awaitOpen(t *testing.T, s *st.Server, want string) {
+	t.Helper()
+	eventually(t, "the findings "+want, func() bool {
+		var open []string
+		for _, f := range s.Get("/v1/findings").As[findings.Listing]().Findings {
+			open = append(open, string(f.Kind)+" "+f.Ref)
+		}
+		return strings.Join(slices.Sorted(slices.Values(open)), ", ") == want
+	})
+}
+
+func TestNoDayFallsBetweenTheStatementsOfAFolder(t *testing.T) {
+	t.Parallel()
+	folder, cfg := t.TempDir(), st.Config(t)
+	cfg.TimeZone, cfg.Checks.Every, cfg.Checks.RecordedLate.IsOff = time.UTC, 50*time.Millisecond, true
+	cfg.Checks.Reconciliations = []checks.Reconciliation{{Name: "bank", Folder: folder, Request: reconcile.Request{
+		Actions: []string{"pix"}, Layout: statement.Layout{IDColumn: "id", DateColumn: "dia"},
+	}}}
+	s := st.Start(t, cfg)
+	for _, day := range []string{"11", "12", "13", "14", "15"} {
+		s.Record(st.Event(day, "pix", "u1", `"occurred_at":"2026-01-`+day+`T12:00:00Z"`, execution(`"status":"ok","external_id":"E`+day+`"`)))
+	}
+	put(t, folder, "12.csv", "id;dia\nE12;2026-01-12\nGHOST;2026-01-12\n")
+	awaitOpen(t, s, "without_event GHOST")
+	put(t, folder, "15.csv", "id;dia\nE15;2026-01-15\n")
+	awaitOpen(t, s, "without_event GHOST, without_execution E13, without_execution E14")
+	put(t, folder, "13.csv", "id;dia\nE13;2026-01-13\n")
+	awaitOpen(t, s, "without_event GHOST, without_execution E14")
 }

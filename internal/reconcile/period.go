@@ -51,6 +51,9 @@ func periodOf(req Request, s *statement.Statement, now time.Time) (p Period, err
 		return at.UTC()
 	}
 	p.Since, p.Until = parse("since", cmp.Or(req.Since, s.Since)), parse("until", cmp.Or(req.Until, s.Until))
+	if p.From == "statement" && !req.After.IsZero() && req.After.Before(p.Since) {
+		p.Since = req.After.UTC()
+	}
 	if instants := p.instants(); err == nil && instants.Min > instants.Max {
 		err = invalid("until", "the period ends before it starts; --until is exclusive, so for one day give the next day")
 	}

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
@@ -20,6 +21,9 @@ type Request struct {
 	Actions []string
 	// Since and Until bound the acts that must be in the statement, as in a search.
 	Since, Until string
+	// After, unless it is zero, is where the statement before this one ended. A
+	// statement's own period then starts no later, so that no day falls between two.
+	After time.Time
 	statement.Layout
 }
 
