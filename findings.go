@@ -12,7 +12,7 @@ const (
 	FindingOutboxRefused = "outbox_refused"
 	// FindingUnauditedChange is a change to a watched table with no event. Only a person can close it.
 	FindingUnauditedChange = "unaudited_change"
-	// FindingTriggerMissing is a watched table whose trigger was dropped or disabled.
+	// FindingTriggerMissing is a watched table whose trigger was dropped or disabled. Only a person can close it.
 	FindingTriggerMissing = "trigger_missing"
 )
 
@@ -42,7 +42,15 @@ type ReportedFinding struct {
 // A FindingsReport has at most 100 problems that were met, and 100 that have ended, in 4 MiB.
 type FindingsReport struct {
 	Raise  []ReportedFinding `json:"raise,omitzero"`
-	Settle []FindingKey      `json:"settle,omitzero"`
+	Settle []FindingKey      `json:"settle,omitzero" doc:"Only of the kind outbox_refused."`
+	// Relaying says that a relay runs. Once the server has been told so, it raises a finding if that stops.
+	Relaying Outbox `json:"relaying,omitzero" doc:"The outbox that the caller is relaying. A finding is raised if it is not named again for an hour."`
+}
+
+// An Outbox is an application's, as its relays name it.
+type Outbox struct {
+	ID       string `json:"id" format:"uuid"`
+	Database string `json:"database" maxLength:"63"`
 }
 
 // A FindingsOutcome counts what a report changed.

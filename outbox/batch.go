@@ -90,7 +90,7 @@ func (b *batch) send(ctx context.Context, rows []row) error {
 		}
 		return err
 	case statusOf(err) == http.StatusForbidden:
-		b.forbid(rows[position].Action, cause)
+		b.forbid(rows[position], cause)
 	default:
 		b.setAside(rows[position], cause)
 	}
@@ -124,7 +124,7 @@ func isOutage(err error) bool {
 func (b *batch) setAside(r row, cause string) {
 	b.Log.Warn("a row is set aside", "row", r.ID, "cause", cause)
 	b.changes.Queue("UPDATE trilha_outbox.events SET set_aside = true, cause = $2 WHERE NOT set_aside AND id = $1", r.ID, cause)
-	b.noteRow(refusedRows, r, cause)
+	b.note(refusedRows, r, cause, r.ID, 1)
 }
 
 // postpone is for a row that fails without a verdict, as behind a proxy with a
@@ -134,25 +134,28 @@ func (b *batch) postpone(r row, cause string) {
 		SET failures = failures + 1, cause = $2, retry_at = clock_timestamp() + interval '1 second' * 2 ^ least(failures + 1, 8)
 		WHERE NOT set_aside AND id = $1`, r.ID, cause)
 	if r.Failures+1 == stuckAfter {
-		b.noteRow(stuckRows, r, cause)
+		b.note(stuckRows, r, cause, r.ID, 1)
 	}
 }
 
 // forbid leaves an action's rows as they are, for a relay with a better token.
-func (b *batch) forbid(action, cause string) {
-	b.Log.Error("the token may not record an action, so its rows wait", "action", action, "cause", cause)
-	b.forbidden[action] = time.Now().Add(forbiddenFor)
-	b.changes.Queue(`INSERT INTO trilha_outbox.notes (kind, subject, cause, keys)
-		VALUES ($1, 'trilha_outbox.events', $2, jsonb_build_array($3::text))`, forbiddenActions, cause, action)
+func (b *batch) forbid(r row, cause string) {
+	b.Log.Error("the token may not record an action, so its rows wait", "action", r.Action, "cause", cause)
+	b.forbidden[r.Action] = time.Now().Add(forbiddenFor)
+	b.note(forbiddenActions, r, cause, r.Action, 0)
 }
 
-func (b *batch) noteRow(kind string, r row, cause string) {
-	b.changes.Queue(`INSERT INTO trilha_outbox.notes (kind, subject, cause, row_count, keys)
-		VALUES ($1, 'trilha_outbox.events', $2, 1, jsonb_build_array($3::bigint))`, kind, cause, r.ID)
+// note passes over a row that was noted for this cause before: it is the same problem.
+func (b *batch) note(kind string, r row, cause string, key any, rowCount int) {
+	b.changes.Queue(`WITH new AS (
+			INSERT INTO trilha_outbox.troubles VALUES ($2, hashtextextended($3, 0)) ON CONFLICT DO NOTHING RETURNING noted_at
+		) INSERT INTO trilha_outbox.notes (noted_at, kind, subject, cause, keys, row_count)
+		SELECT noted_at, $1, 'trilha_outbox.events', $3, $4, $5 FROM new`, kind, r.ID, cause, []any{key}, rowCount)
 }
 
 // save deletes the rows that have a receipt, and with them the notes of the changes that they account for.
 func (b *batch) save(ctx context.Context, tx pgx.Tx) error {
+	b.changes.Queue("DELETE FROM trilha_outbox.troubles WHERE row_id = ANY ($1)", b.received)
 	b.changes.Queue(`WITH delivered AS (DELETE FROM trilha_outbox.events WHERE NOT set_aside AND id = ANY ($1) RETURNING xid)
 		DELETE FROM trilha_outbox.notes WHERE kind = 'change' AND xid = ANY (ARRAY(SELECT xid FROM delivered))`, b.received)
 	return tx.SendBatch(ctx, &b.changes).Close()

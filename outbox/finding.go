@@ -58,7 +58,7 @@ func (r report) finding() (f trilha.ReportedFinding, err error) {
 		return r.unauditedChange(f)
 	case triggerTrouble:
 		f.Kind = trilha.FindingTriggerMissing
-		f.Detail = fmt.Sprintf(`Changes to %s in the database %s may have gone unnoticed: %s. "trilha watch add" repairs the triggers.`, r.list(), r.Database, triggerProblems[cause])
+		f.Detail = fmt.Sprintf(`Changes to %s in the database %s may have gone unnoticed: %s. "trilha watch list" shows the triggers now, and "trilha watch add" repairs them.`, r.list(), r.Database, triggerProblems[cause])
 	case unwatchedTable:
 		f.Kind = trilha.FindingTriggerMissing
 		f.Detail = fmt.Sprintf("The database user %s stopped the watch on %s in the database %s.", cause, r.Subject, r.Database)

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	pollEvery   = 200 * time.Millisecond
-	reportEvery = 5 * time.Second
-	maxBackoff  = 15 * time.Second
+	pollEvery     = 200 * time.Millisecond
+	reportEvery   = 5 * time.Second
+	announceEvery = time.Minute
+	maxBackoff    = 15 * time.Second
 	// stepTimeout bounds one batch or one round of reports, so that nothing hangs a relay.
 	stepTimeout = 2 * time.Minute
 	// drainFailures is enough failures in a row to narrow a full batch down to one row.
@@ -30,7 +31,7 @@ const (
 // number may run on one outbox, and any may be killed at any moment: a row is
 // deleted only after its receipt, and the server knows a resend by its event_id.
 type Relay struct {
-	// DB connects as one of [Roles.Relays], or as the outbox's owner. A relay uses two connections.
+	// DB connects as one of [Roles.Relays], or as the outbox's owner. A relay uses up to three connections.
 	DB *pgxpool.Pool
 	// Client has a writer's token. The relay does its own retrying, so a negative RetryFor suits it best.
 	Client *trilha.Client
@@ -40,7 +41,8 @@ type Relay struct {
 
 // Run relays until ctx ends, and then returns nil. It returns an error only at
 // its start, if it cannot use the database or the token. After that it outlasts
-// every failure, and rows wait.
+// every failure, and rows wait. From then on, the server raises a finding if no
+// relay runs on this outbox for an hour.
 func (r Relay) Run(ctx context.Context) error {
 	r.Log = cmp.Or(r.Log, slog.Default())
 	if err := r.check(ctx); errors.Is(err, trilha.ErrUnavailable) {
@@ -53,6 +55,9 @@ func (r Relay) Run(ctx context.Context) error {
 	loops.Go(func() { r.repeat(ctx, "deliver events", pollEvery, newSweep(r).step) })
 	loops.Go(func() {
 		r.repeat(ctx, "report findings", reportEvery, func(ctx context.Context) (bool, error) { return r.report(ctx, false) })
+	})
+	loops.Go(func() {
+		r.repeat(ctx, "tell the server that it runs", announceEvery, func(ctx context.Context) (bool, error) { return false, r.announce(ctx) })
 	})
 	loops.Wait()
 	return nil

@@ -176,6 +176,59 @@ func TestRefusedRowsAreSetAside(t *testing.T) {
 	w.wantStatus(Status{SetAside: int64(len(refused)) - 2})
 }
 
+func TestAFindingLastsUntilItsRowsAreDelivered(t *testing.T) {
+	w := newWorld(t)
+	want := func(statuses string) {
+		t.Helper()
+		w.drain()
+		var got []string
+		for _, f := range slices.Backward(w.server.Get("/v1/findings?kind=outbox_refused&status=all").As[findings.Listing]().Findings) {
+			got = append(got, string(f.Status))
+		}
+		if strings.Join(got, " ") != statuses {
+			t.Fatalf("the findings are %v, want %s", got, statuses)
+		}
+	}
+	mend := func(row int) {
+		w.exec(w.relay, "UPDATE trilha_outbox.events SET event = $1 WHERE id = $2", payment(fmt.Sprint("mended", row)), row)
+		_, err := Retry(t.Context(), w.relay, Selection{AllSetAside: true})
+		st.Check(t, err)
+	}
+	w.write(payments("bad", 2, `"ts":1`)...)
+	want("open")
+	mend(1) // The other is refused again, which is the same problem.
+	want("open")
+	w.exec(w.owner, "UPDATE trilha_outbox.reports SET made_at = now() - interval '2 days'")
+	w.write(payment("later", `"ts":1`))
+	want("open open")
+	mend(2)
+	want("settled open")
+
+	// A discard has a finding of its own. A row that just vanishes keeps the one it had.
+	_, err := Discard(t.Context(), w.relay, Selection{AllSetAside: true}, "ticket 1")
+	st.Check(t, err)
+	want("settled settled open")
+	w.write(payment("vanishes", `"ts":1`))
+	want("settled settled open open")
+	w.exec(w.relay, "DELETE FROM trilha_outbox.events")
+	want("settled settled open open")
+
+	w.write(st.Event("r", "refund", "cli_1"))
+	w.sendTo(w.server.URL, w.server.Mint(api.TokenRequest{Name: "narrow", Roles: []string{"writer"}, Actions: []string{"pay"}}).Token)
+	want("settled settled open open open")
+	want("settled settled open open open")
+	w.sendTo(w.server.URL, w.writer.Token)
+	want("settled settled open open settled")
+}
+
+func TestARunningRelayIsKnownToTheServer(t *testing.T) {
+	w := newWorld(t)
+	w.run()
+	await(t, "the relay's word", func() bool {
+		return strings.Contains(w.server.Get("/v1/events?action=trilha.relays_heard").OK(), `"database":"`+w.Name+`"`)
+	})
+}
+
 func TestManyRefusalsAreOneFindingAndFewResends(t *testing.T) {
 	w := newWorld(t)
 	const rows = 256

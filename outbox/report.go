@@ -26,7 +26,7 @@ const sumUp = `
 		WHERE NOT EXISTS (SELECT FROM trilha_outbox.events e WHERE e.xid = n.xid AND n.kind = 'change')
 	), paced AS (
 		SELECT kind, subject, cause, max(made_at) + least(interval '5 seconds' * 2 ^ least(count(*), 10), interval '1 hour') AS not_before
-		FROM trilha_outbox.reports GROUP BY kind, subject, cause
+		FROM trilha_outbox.reports WHERE made_at >= now() - interval '1 day' GROUP BY kind, subject, cause
 	), ripe AS (
 		SELECT kind, subject, cause FROM pending LEFT JOIN paced USING (kind, subject, cause)
 		GROUP BY kind, subject, cause
@@ -48,11 +48,13 @@ func (r Relay) report(ctx context.Context, atOnce bool) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	var reports []report
+	// Apart, since the application's writes to a partition wait for the commit.
+	adoptErr := r.execute(ctx, "SELECT trilha_outbox.adopt_partitions()")
 	err = operate(ctx, r.DB, "", func(tx pgx.Tx) (err error) {
 		var statements pgx.Batch
 		// Its lock lasts until the commit, and keeps two relays from splitting a problem.
 		statements.Queue("SELECT trilha_outbox.check_triggers()")
-		statements.Queue("DELETE FROM trilha_outbox.reports WHERE is_sent AND made_at < now() - interval '1 day'")
+		statements.Queue("DELETE FROM trilha_outbox.reports WHERE is_sent AND NOT will_settle AND made_at < now() - interval '1 day'")
 		statements.Queue(byHash)
 		if err := tx.SendBatch(ctx, &statements).Close(); err != nil {
 			return err
@@ -78,7 +80,53 @@ func (r Relay) report(ctx context.Context, atOnce bool) (more bool, err error) {
 			break
 		}
 	}
-	return len(reports) == reportsPerStep, err
+	if err != nil {
+		return len(reports) == reportsPerStep, err
+	}
+	more, err = r.settle(ctx)
+	return more || len(reports) == reportsPerStep, cmp.Or(err, adoptErr)
+}
+
+// settle ends the findings whose rows have all been delivered or discarded.
+func (r Relay) settle(ctx context.Context) (more bool, err error) {
+	var ids []string
+	err = transact(ctx, r.DB, "", func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, `SELECT ARRAY(SELECT id::text FROM trilha_outbox.reports WHERE will_settle AND NOT EXISTS (
+			SELECT FROM trilha_outbox.troubles WHERE noted_at BETWEEN first_at AND last_at AND cause_hash = hashtextextended(cause, 0)
+		) LIMIT $1)`, reportsPerStep).Scan(&ids)
+	})
+	if err != nil || len(ids) == 0 {
+		return false, err
+	}
+	var ended trilha.FindingsReport
+	for _, id := range ids {
+		ended.Settle = append(ended.Settle, trilha.FindingKey{Kind: trilha.FindingOutboxRefused, Key: id})
+	}
+	if _, err := r.Client.ReportFindings(ctx, ended); err != nil {
+		return false, err
+	}
+	return len(ids) == reportsPerStep, r.execute(ctx, "UPDATE trilha_outbox.reports SET will_settle = false WHERE id = ANY ($1::uuid[])", ids)
+}
+
+// announce tells the server that this outbox has a relay, so that it can miss it.
+func (r Relay) announce(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
+	defer cancel()
+	var served trilha.Outbox
+	err := operate(ctx, r.DB, "", func(tx pgx.Tx) error {
+		return tx.QueryRow(ctx, "SELECT id::text, current_database() FROM trilha_outbox.versions WHERE version = 1").Scan(&served.ID, &served.Database)
+	})
+	if err == nil {
+		_, err = r.Client.ReportFindings(ctx, trilha.FindingsReport{Relaying: served})
+	}
+	return err
+}
+
+func (r Relay) execute(ctx context.Context, statement string, args ...any) error {
+	return transact(ctx, r.DB, "", func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, statement, args...)
+		return err
+	})
 }
 
 // raiseDropped has nowhere to note that it has run, so its key is the day.
@@ -101,8 +149,7 @@ func (r Relay) raise(ctx context.Context, report report) error {
 		return err
 	}
 	r.Log.Warn("raised a finding", "kind", finding.Kind, "about", finding.Ref)
-	return transact(ctx, r.DB, "", func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "UPDATE trilha_outbox.reports SET is_sent = true, keys = NULL WHERE id = $1", report.ID)
-		return err
-	})
+	// Each time, so that a finding that another relay has just settled is settled again.
+	willSettle := finding.Kind == trilha.FindingOutboxRefused && report.Kind != discardedRows
+	return r.execute(ctx, "UPDATE trilha_outbox.reports SET is_sent = true, keys = NULL, will_settle = $2 WHERE id = $1", report.ID, willSettle)
 }

@@ -28,8 +28,8 @@ const (
 	grantRelay = `GRANT USAGE ON SCHEMA trilha_outbox TO %[1]s;
 		GRANT SELECT ON trilha_outbox.versions, trilha_outbox.triggers TO %[1]s;
 		GRANT SELECT, UPDATE, DELETE ON trilha_outbox.events TO %[1]s;
-		GRANT SELECT, INSERT, UPDATE, DELETE ON trilha_outbox.notes, trilha_outbox.reports, trilha_outbox.watched TO %[1]s;
-		GRANT EXECUTE ON FUNCTION trilha_outbox.database_user, trilha_outbox.coverage, trilha_outbox.check_triggers TO %[1]s;`
+		GRANT SELECT, INSERT, UPDATE, DELETE ON trilha_outbox.notes, trilha_outbox.troubles, trilha_outbox.reports, trilha_outbox.watched TO %[1]s;
+		GRANT EXECUTE ON FUNCTION trilha_outbox.database_user, trilha_outbox.coverage, trilha_outbox.check_triggers, trilha_outbox.adopt_partitions TO %[1]s;`
 )
 
 // grantedRoles reads them from PostgreSQL's own grants, so that a REVOKE lasts.

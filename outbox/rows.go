@@ -89,7 +89,9 @@ func Discard(ctx context.Context, db *pgxpool.Pool, rows Selection, reason strin
 	if reason == "" || len(reason) > 1000 {
 		return 0, errors.New("discarding needs a reason, of up to 1,000 bytes")
 	}
-	return rows.change(ctx, db, `WITH discarded AS (DELETE FROM trilha_outbox.events WHERE `+selected+` RETURNING id), noted AS (
+	return rows.change(ctx, db, `WITH discarded AS (DELETE FROM trilha_outbox.events WHERE `+selected+` RETURNING id), forgotten AS (
+			DELETE FROM trilha_outbox.troubles USING discarded WHERE row_id = id
+		), noted AS (
 			INSERT INTO trilha_outbox.notes (kind, subject, cause, row_count, keys)
 			SELECT $3, 'trilha_outbox.events', trilha_outbox.database_user() || ': ' || $4, 1, jsonb_build_array(id) FROM discarded
 		) SELECT id FROM discarded`, discardedRows, reason)

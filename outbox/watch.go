@@ -64,9 +64,10 @@ type Watched struct {
 	Problem string `json:"problem,omitzero"`
 }
 
-// triggerProblems has the states of the SQL function coverage, and what check_triggers makes of them.
+// triggerProblems has the states of the SQL function coverage, and what check_triggers and adopt_partitions make of them.
 var triggerProblems = map[string]string{
 	"missing":  "a trigger was dropped, or a new partition has none",
+	"late":     "a new partition had rows before it had triggers",
 	"disabled": "a trigger is disabled",
 	"weakened": "a trigger no longer fires when session_replication_role is replica",
 	"attached": "the table can now be changed through a parent",

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/trilha-audit/trilha/internal/findings"
@@ -173,14 +174,57 @@ func TestPartitionsAreWatchedWithTheirTable(t *testing.T) {
 
 	w.exec(w.owner, "CREATE TABLE prompt PARTITION OF ledger FOR VALUES FROM (20) TO (30); SELECT trilha_outbox.watch('ledger')")
 	w.wantNoFinding()
-	w.exec(w.owner, "CREATE TABLE tardy PARTITION OF ledger FOR VALUES FROM (30) TO (40)")
-	w.wantFinding(findings.TriggerMissing, 0, "public.tardy", "new partition")
-	w.watch("ledger")
 	w.exec(w.owner, "DROP TABLE low")
 	w.wantFinding(findings.TriggerMissing, 0, "public.low", "dropped")
 	watched, err := ListWatched(t.Context(), w.relay)
-	if err != nil || len(watched) != 5 || slices.ContainsFunc(watched, func(w Watched) bool { return w.Table != "public.ledger" || w.Problem != "" }) {
+	if err != nil || len(watched) != 4 || slices.ContainsFunc(watched, func(w Watched) bool { return w.Table != "public.ledger" || w.Problem != "" }) {
 		t.Errorf("got %+v, %v", watched, err)
+	}
+}
+
+func TestANewPartitionGetsItsTriggers(t *testing.T) {
+	w := newWorld(t)
+	w.exec(w.owner, `CREATE TABLE "razão's" (código int PRIMARY KEY) PARTITION BY LIST (código)`)
+	_, err := Watch(t.Context(), w.owner, WatchOptions{PlainKeys: true}, `"razão's"`)
+	st.Check(t, err)
+	add := func(n int, then string) {
+		w.exec(w.owner, fmt.Sprintf(`CREATE TABLE p%d PARTITION OF "razão's" FOR VALUES IN (%[1]d);`, n)+then)
+	}
+	add(1, `CREATE TABLE p2 (LIKE p1); ALTER TABLE "razão's" ATTACH PARTITION p2 FOR VALUES IN (2)`)
+	w.wantNoFinding()
+	w.exec(w.owner, "INSERT INTO p1 VALUES (1); INSERT INTO p2 VALUES (2)")
+	w.wantFinding(findings.UnauditedChange, 2, `on public."razão's" `, `{"código": "2"}`)
+
+	// What is done before a relay has looked is not seen, but leaves a trace.
+	for i, then := range []string{"", "DELETE FROM p#", "TRUNCATE p#"} {
+		add(3+i, "")
+		w.exec(w.owner, strings.ReplaceAll("INSERT INTO p# VALUES (#);"+then, "#", fmt.Sprint(3+i)))
+		w.wantFinding(findings.TriggerMissing, 0, fmt.Sprint("public.p", 3+i), triggerProblems["late"])
+		w.wantNoFinding()
+	}
+
+	add(6, "")
+	busy, err := w.owner.Begin(t.Context())
+	st.Check(t, err)
+	_, err = busy.Exec(t.Context(), "INSERT INTO p6 VALUES (6)")
+	st.Check(t, err)
+	w.wantNoFinding()
+	st.Check(t, busy.Commit(t.Context()))
+	_, err = Watch(t.Context(), w.owner, WatchOptions{}, `"razão's"`)
+	st.Check(t, err)
+	w.wantFinding(findings.TriggerMissing, 0, "public.p6", triggerProblems["late"])
+
+	pgtest.Exec(t, w.SuperuserURL, `CREATE TABLE anothers PARTITION OF "razão's" FOR VALUES IN (7)`)
+	w.wantFinding(findings.TriggerMissing, 0, "public.anothers", triggerProblems["missing"])
+	w.wantNoFinding()
+}
+
+func TestARelayCannotWatchATableOfItsChoice(t *testing.T) {
+	w := newWorld(t)
+	w.exec(w.owner, "CREATE TABLE secrets (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF secrets DEFAULT")
+	w.exec(w.relay, "INSERT INTO trilha_outbox.watched VALUES ('public.secrets', 'public.secrets', 'on', '')")
+	if w.drain(); w.value[int]("SELECT count(*) FROM pg_trigger") != 0 {
+		t.Error("it got triggers")
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 
 var (
 	reportedKinds = []findings.Kind{findings.OutboxRefused, findings.UnauditedChange, findings.TriggerMissing}
-	// A writer cannot settle an unaudited change: it may be the application that made it.
-	settledKinds = []findings.Kind{findings.OutboxRefused, findings.TriggerMissing}
+	// A writer cannot settle what the watch found or missed: it may be the application that made the change.
+	settledKinds = []findings.Kind{findings.OutboxRefused}
 )
 
 // ReportFindings takes what the relay has met in an application's database.
@@ -27,6 +27,11 @@ func (s *Session) ReportFindings(ctx context.Context, report trilha.FindingsRepo
 	}
 	if err := checkReport(report); err != nil {
 		return findings.Outcome{}, err
+	}
+	if report.Relaying != (trilha.Outbox{}) {
+		if err := s.gate.checks.HearRelay(ctx, report.Relaying); err != nil {
+			return findings.Outcome{}, err
+		}
 	}
 	change, r := findings.Change{By: s.actor()}, s.newRedactor(ctx)
 	for _, ended := range report.Settle {

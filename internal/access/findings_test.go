@@ -27,15 +27,15 @@ func TestAWriterReportsFindings(t *testing.T) {
 		Kind: trilha.FindingUnauditedChange, Key: "tx 7", Ref: "public.clients", Count: 2,
 		Detail: "dba changed the rows 52998224725 and ana@example.com.", Personal: []byte(`{"keys":["Ana Souza"]}`),
 	}
-	dropped := trilha.ReportedFinding{Kind: trilha.FindingTriggerMissing, Key: "public.clients", Detail: "Dropped."}
-	both := trilha.FindingsReport{Raise: []trilha.ReportedFinding{change, dropped}}
+	refused := trilha.ReportedFinding{Kind: trilha.FindingOutboxRefused, Key: "row 7", Detail: "Refused."}
+	both := trilha.FindingsReport{Raise: []trilha.ReportedFinding{change, refused}}
 	report(both, trilha.FindingsOutcome{Raised: 2})
 	size := s.Size()
 	both.Raise[0].Personal = []byte(`"other evidence"`)
 	if report(both, trilha.FindingsOutcome{Known: 2}); s.Size() != size {
 		t.Error("a repeated report was recorded")
 	}
-	report(trilha.FindingsReport{Settle: []trilha.FindingKey{dropped.FindingKey}}, trilha.FindingsOutcome{Settled: 1})
+	report(trilha.FindingsReport{Settle: []trilha.FindingKey{refused.FindingKey}}, trilha.FindingsOutcome{Settled: 1})
 
 	open := s.Get("/v1/findings").As[findings.Listing]().Findings
 	if len(open) != 1 || open[0].Detail != "dba changed the rows [cpf] and [email]." || open[0].RaisedBy != "relay" {
@@ -65,6 +65,8 @@ func TestBadRequestsAboutFindingsChangeNothing(t *testing.T) {
 		`{"raise":[{"kind":"outbox_refused","key":"1","detail":"` + strings.Repeat("x", 2001) + `"}]}`: 422,
 		`{"raise":[` + strings.Repeat(good+",", 100) + good + `]}`:                                     413,
 		`{"settle":[{"kind":"unaudited_change","key":"7"}]}`:                                           422,
+		`{"settle":[{"kind":"trigger_missing","key":"7"}]}`:                                            422,
+		`{"raise":[` + good + `],"relaying":{"id":"ana@example.com","database":"pay"}}`:                422,
 		`{"settle":[{"kind":"without_event","key":"7"}]}`:                                              422,
 	} {
 		s.Post("/v1/findings", body).Refused(status)

@@ -84,6 +84,9 @@ func New(opts Options) *Runner {
 	if !s.NeverEnded.IsOff {
 		r.jobs = append(r.jobs, r.endingsJob())
 	}
+	if !s.StoppedRelay.IsOff {
+		r.jobs = append(r.jobs, r.relaysJob())
+	}
 	for _, reconciliation := range s.Reconciliations {
 		r.jobs = append(r.jobs, r.reconcileJob(reconciliation))
 	}

@@ -21,6 +21,8 @@ type Settings struct {
 
 	Incomplete, NeverEnded, RecordedLate, FutureDated Rule
 	SilentSource                                      Silence
+	// StoppedRelay has the names of databases in Except.
+	StoppedRelay Rule
 
 	Reconciliations []Reconciliation
 	Webhook         Webhook
@@ -91,6 +93,7 @@ func (s Settings) withDefaults() Settings {
 	s.NeverEnded.After = cmp.Or(s.NeverEnded.After, time.Hour)
 	s.RecordedLate.After = cmp.Or(s.RecordedLate.After, 24*time.Hour)
 	s.FutureDated.After = cmp.Or(s.FutureDated.After, 5*time.Minute)
+	s.StoppedRelay.After = cmp.Or(s.StoppedRelay.After, time.Hour)
 	s.Reconciliations = slices.Clone(s.Reconciliations)
 	for i := range s.Reconciliations {
 		r := &s.Reconciliations[i]

@@ -34,7 +34,7 @@ type watchAddCmd struct {
 }
 
 func (watchAddCmd) Help() string {
-	return `Connect as a role that owns both the outbox and the tables. Run it again after adding a partition.
+	return `Connect as a role that owns both the outbox and the tables. Run it again to repair a trigger. A relay gives new partitions theirs.
 
 Examples:
 

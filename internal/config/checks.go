@@ -47,7 +47,9 @@ func (c Config) ChecksOf(trail string) checks.Settings {
 }
 
 func rulesOf(s *checks.Settings) map[string]*checks.Rule {
-	return map[string]*checks.Rule{"incomplete": &s.Incomplete, "never_ended": &s.NeverEnded, "recorded_late": &s.RecordedLate, "future_dated": &s.FutureDated}
+	return map[string]*checks.Rule{
+		"incomplete": &s.Incomplete, "never_ended": &s.NeverEnded, "recorded_late": &s.RecordedLate, "future_dated": &s.FutureDated, "stopped_relay": &s.StoppedRelay,
+	}
 }
 
 func (c *Checks) keys(dir string) map[string]setter {

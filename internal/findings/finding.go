@@ -35,6 +35,7 @@ const (
 	RecordedLate Kind = "recorded_late"
 	FutureDated  Kind = "future_dated"
 	SilentSource Kind = "silent_source"
+	StoppedRelay Kind = "stopped_relay"
 	CheckNotRun  Kind = "check_not_run"
 	AnchorLate   Kind = "anchor_late"
 )
@@ -49,7 +50,7 @@ const (
 // Kinds are all that there are.
 var Kinds = []Kind{
 	WithoutEvent, WithoutExecution, Mismatched, Duplicated, UnaccountedJob,
-	Integrity, Incomplete, NeverEnded, RecordedLate, FutureDated, SilentSource, CheckNotRun, AnchorLate,
+	Integrity, Incomplete, NeverEnded, RecordedLate, FutureDated, SilentSource, StoppedRelay, CheckNotRun, AnchorLate,
 	OutboxRefused, UnauditedChange, TriggerMissing,
 }
 

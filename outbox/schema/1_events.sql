@@ -1,6 +1,7 @@
 CREATE SCHEMA trilha_outbox;
 
-CREATE TABLE trilha_outbox.versions (version integer PRIMARY KEY);
+-- The first version's id names this outbox to the server.
+CREATE TABLE trilha_outbox.versions (version integer PRIMARY KEY, id uuid NOT NULL DEFAULT gen_random_uuid());
 
 -- Events on their way to the trail, unmasked. They are text because jsonb
 -- would respell numbers and drop a duplicate key in silence.
@@ -39,12 +40,24 @@ CREATE TABLE trilha_outbox.notes (
     PRIMARY KEY (xid, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 0, vacuum_truncate = false);
 
+-- The rows of events that were noted, until they are delivered or discarded. One
+-- that is deleted in any other way stays here, and keeps its finding open.
+CREATE TABLE trilha_outbox.troubles (
+    row_id     bigint,
+    cause_hash bigint,
+    noted_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (row_id, cause_hash)
+);
+CREATE INDEX ON trilha_outbox.troubles (noted_at);
+
 -- A problem's notes, summed up before they are sent so that a resend is the
--- same finding. A sent report stays for a day, without its keys, to pace the next.
+-- same finding. A sent report stays for a day, without its keys, to pace the
+-- next, and for as long as its finding is to be settled.
 CREATE TABLE trilha_outbox.reports (
     id          uuid        PRIMARY KEY DEFAULT gen_random_uuid(),
     made_at     timestamptz NOT NULL DEFAULT now(),
     is_sent     boolean     NOT NULL DEFAULT false,
+    will_settle boolean     NOT NULL DEFAULT false,
     kind        text        NOT NULL,
     subject     text        NOT NULL,
     cause       text        NOT NULL,

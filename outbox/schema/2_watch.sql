@@ -78,14 +78,14 @@ FROM trilha_outbox.watched was FULL JOIN (
 ) now USING (root, relation);
 
 -- Notes, once, each thing that has happened to a trigger.
-CREATE FUNCTION trilha_outbox.check_triggers(about_to_watch text DEFAULT '') RETURNS void
+CREATE FUNCTION trilha_outbox.check_triggers() RETURNS void
 LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     LOCK TABLE trilha_outbox.watched IN SHARE ROW EXCLUSIVE MODE;
     WITH differing AS (
         SELECT * FROM trilha_outbox.triggers
         WHERE (state, mark) IS DISTINCT FROM (last_state, last_mark)
-            -- A partition made in this transaction has had no time without triggers.
-            AND NOT (root = about_to_watch AND last_state IS NULL AND is_new)
+            -- A new partition is for adopt_partitions.
+            AND (last_state IS NOT NULL OR state <> 'missing')
     ), noted AS (
         INSERT INTO trilha_outbox.notes (kind, subject, cause, keys)
         SELECT 'trigger', root, CASE state WHEN 'on' THEN 'altered' ELSE state END, jsonb_build_array(relation)
@@ -99,13 +99,77 @@ LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     ON CONFLICT (root, relation) DO UPDATE SET state = excluded.state, mark = excluded.mark;
 $$;
 
+-- A statement's trigger fires only on the table that it names, so each partition needs its own.
+CREATE FUNCTION trilha_outbox.put_triggers(part regclass, arguments text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    operation text;
+BEGIN
+    IF (SELECT relkind NOT IN ('r', 'p') FROM pg_class WHERE oid = part) THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('trilha: %s is not a table of this database; watch the table that holds its rows', part);
+    END IF;
+    FOREACH operation IN ARRAY '{insert,update,delete,truncate}'::text[] LOOP
+        EXECUTE format('CREATE OR REPLACE TRIGGER trilha_watch_%s AFTER %1$s ON %s %s FOR EACH STATEMENT EXECUTE FUNCTION trilha_outbox.note_change(%s)',
+            operation, part,
+            CASE operation WHEN 'insert' THEN 'REFERENCING NEW TABLE changed' WHEN 'truncate' THEN '' ELSE 'REFERENCING OLD TABLE changed' END,
+            arguments);
+        -- Or session_replication_role would turn it off.
+        EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER trilha_watch_%s', part, operation);
+    END LOOP;
+END
+$$;
+
+-- Gives each new partition the triggers of its watched table, and notes one that
+-- may have been changed before it had them. It trusts the table's own trigger and
+-- not the list, which a relay could lengthen.
+CREATE FUNCTION trilha_outbox.adopt_partitions(about_to_watch text DEFAULT '') RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    part      record;
+    arguments text;
+    trouble   text;
+    patience  text := current_setting('lock_timeout');
+BEGIN
+    LOCK TABLE trilha_outbox.watched IN SHARE ROW EXCLUSIVE MODE;
+    -- The partition's writers queue behind the wait for its lock.
+    SET LOCAL lock_timeout = '200ms';
+    FOR part IN
+        SELECT root, relation, relation::regclass AS id FROM trilha_outbox.triggers
+        -- A partition made in this transaction has had no time without triggers.
+        WHERE last_state IS NULL AND state = 'missing' AND NOT (root = about_to_watch AND is_new)
+    LOOP
+        BEGIN
+            SELECT string_agg(quote_literal(convert_from(decode(argument[1], 'hex'), 'UTF8')), ', ' ORDER BY place) INTO arguments
+            FROM pg_trigger, regexp_matches(encode(tgargs, 'hex'), '((?:..)*?)00', 'g') WITH ORDINALITY AS given (argument, place)
+            WHERE tgrelid::regclass::text = part.root AND tgname = 'trilha_watch_insert' AND tgfoid = to_regproc('trilha_outbox.note_change');
+            IF arguments IS NULL THEN
+                RAISE undefined_object;
+            END IF;
+            PERFORM trilha_outbox.put_triggers(part.id, arguments);
+            -- A row leaves a page behind, and TRUNCATE a new file.
+            trouble := CASE WHEN pg_relation_size(part.id) > 0 OR pg_relation_filenode(part.id) <> part.id THEN 'late' END;
+        EXCEPTION
+            WHEN lock_not_available THEN
+                -- A relay tries again. The repair that is under way would hide it from that try.
+                CONTINUE WHEN part.root <> about_to_watch;
+                RAISE;
+            WHEN OTHERS THEN trouble := 'missing';
+        END;
+        INSERT INTO trilha_outbox.notes (kind, subject, cause, keys)
+        SELECT 'trigger', part.root, trouble, jsonb_build_array(part.relation) WHERE trouble IS NOT NULL;
+        INSERT INTO trilha_outbox.watched
+        SELECT part.root, relation, state, mark FROM trilha_outbox.coverage(part.root) WHERE relation = part.relation;
+    END LOOP;
+    PERFORM set_config('lock_timeout', patience, true);
+END
+$$;
+
 -- Installs or repairs the triggers of a table and its partitions, and returns its full name.
 CREATE FUNCTION trilha_outbox.watch(target regclass, plain_keys boolean DEFAULT false) RETURNS text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     arguments text;
     part      regclass;
-    operation text;
 BEGIN
     IF (SELECT relnamespace = 'trilha_outbox'::regnamespace OR relpersistence = 't' FROM pg_class WHERE oid = target) THEN
         RAISE invalid_parameter_value USING MESSAGE = format('trilha: %s is temporary or part of the outbox; name a table of the application', target);
@@ -115,7 +179,8 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = format('trilha: %s can be changed through %s; watch that table instead', target, part);
     END IF;
     -- A repair must not hide what it repairs.
-    PERFORM trilha_outbox.check_triggers(target::text);
+    PERFORM trilha_outbox.adopt_partitions(target::text);
+    PERFORM trilha_outbox.check_triggers();
 
     -- A key that the database or a clock made up says nothing about a person. Any other might.
     SELECT concat_ws(', ', quote_literal(target), string_agg(quote_literal(a.attname), ', ')) INTO arguments
@@ -124,20 +189,7 @@ BEGIN
         OR a.atttypid IN ('uuid'::regtype, 'timestamptz'::regtype, 'timestamp'::regtype)
         OR pg_get_serial_sequence(target::text, a.attname) IS NOT NULL);
 
-    -- A statement's trigger fires only on the table that it names, so each partition needs its own.
-    FOR part IN SELECT relation FROM trilha_outbox.coverage(target::text) LOOP
-        IF (SELECT relkind NOT IN ('r', 'p') FROM pg_class WHERE oid = part) THEN
-            RAISE invalid_parameter_value USING MESSAGE = format('trilha: %s is not a table of this database; watch the table that holds its rows', part);
-        END IF;
-        FOREACH operation IN ARRAY '{insert,update,delete,truncate}'::text[] LOOP
-            EXECUTE format('CREATE OR REPLACE TRIGGER trilha_watch_%s AFTER %1$s ON %s %s FOR EACH STATEMENT EXECUTE FUNCTION trilha_outbox.note_change(%s)',
-                operation, part,
-                CASE operation WHEN 'insert' THEN 'REFERENCING NEW TABLE changed' WHEN 'truncate' THEN '' ELSE 'REFERENCING OLD TABLE changed' END,
-                arguments);
-            -- Or session_replication_role would turn it off.
-            EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER trilha_watch_%s', part, operation);
-        END LOOP;
-    END LOOP;
+    PERFORM trilha_outbox.put_triggers(relation::regclass, arguments) FROM trilha_outbox.coverage(target::text);
 
     DELETE FROM trilha_outbox.watched WHERE root = target::text;
     INSERT INTO trilha_outbox.watched SELECT target::text, relation, state, mark FROM trilha_outbox.coverage(target::text);

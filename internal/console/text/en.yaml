@@ -145,6 +145,7 @@ finding.never_ended: Started and never ended
 finding.recorded_late: Recorded late
 finding.future_dated: Dated in the future
 finding.silent_source: A source went silent
+finding.stopped_relay: A relay stopped
 finding.check_not_run: A check did not run
 finding.anchor_late: An anchor is behind
 finding.outbox_refused: Event refused from the outbox

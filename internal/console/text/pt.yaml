@@ -145,6 +145,7 @@ finding.never_ended: Iniciado e nunca concluído
 finding.recorded_late: Registrado com atraso
 finding.future_dated: Com data no futuro
 finding.silent_source: Fonte em silêncio
+finding.stopped_relay: Relay parado
 finding.check_not_run: Conferência não executada
 finding.anchor_late: Âncora atrasada
 finding.outbox_refused: Evento recusado no outbox
