@@ -106,6 +106,8 @@ func TestDocumentIsValid(t *testing.T) {
 		body := op.RequestBody.Value
 		if body.Required != (rows[route].body != "") {
 			t.Errorf("%s: the document says that a body is required: %v", route, body.Required)
+		} else if body.Content["application/octet-stream"] != nil {
+			continue // A file has no schema.
 		} else if err := doc.validate(t, route, "requestBody", "application/json", cmp.Or(rows[route].body, "{}")); err != nil {
 			t.Errorf("%s: %v", route, err)
 		}
