@@ -189,7 +189,7 @@ func outermost(spans []*call) (calls []*call) {
 const maxLayers = 3
 
 // unseenBy drops one span for each call that a gateway recorded with the same
-// trace and tool. They mask a resource's address in different ways.
+// trace and tool. They shorten a resource's address in different ways.
 func unseenBy(recorded, spans []*call) []*call {
 	type place struct{ traceID, tool string }
 	seen := map[place]int{}

@@ -49,11 +49,17 @@ func TestACallsTwoRecords(t *testing.T) {
 
 func TestResourcesAndPrompts(t *testing.T) {
 	r := newRig(t, "")
-	post(r.ana, request(1, "resources/read", `{"uri":"crm://customers?cpf=52998224725"}`)).OK()
-	read := r.want("resource_read started", "resource_read ok")
-	r.wantIn(read[1].Text, `"subject":{"id":"crm://customers?cpf=[cpf]","type":"resource"}`)
-	r.wantNotIn(read[0].Text, "52998224725")
-	r.wantSeen(1)
+	for _, uri := range []string{"crm://customers?cpf=52998224725", "crm://customers/52998224725/orders"} {
+		post(r.ana, request(1, "resources/read", `{"uri":"`+uri+`"}`)).OK()
+		read := r.want("resource_read started", "resource_read ok")
+		r.wantIn(read[1].Text, `"subject":{"id":"`+strings.Replace(uri, "52998224725", "[cpf]", 1)+`","type":"resource"}`)
+		r.wantNotIn(read[0].Text, "52998224725")
+		r.wantIn(r.trail.Post("/v1/events/"+read[0].EventID+"/reveal", `{"reason":"a test"}`).OK(), uri)
+	}
+	r.wantSeen(2)
+
+	post(r.ana, request(1, "resources/read", `{"uri":"crm://orders/11987654321"}`)).OK()
+	r.wantIn(r.want("resource_read started", "resource_read ok")[0].Text, `"proposal":{"uri":"crm://orders/11987654321"}`, `"id":"crm://orders/11987654321"`)
 
 	post(r.ana, request(1, "prompts/get", `{"name":"review","arguments":{"tone":"dry"}}`)).OK()
 	r.wantIn(r.want("prompt_get started", "prompt_get ok")[0].Text, `"proposal":{"tone":"dry"}`, `"subject":{"id":"review","type":"prompt"}`)

@@ -12,3 +12,11 @@ func (r *Rules) Find(content *jsontree.Node, found func(Identifier)) {
 	}}
 	w.value(content, maybeTaxID, nil, 0)
 }
+
+// Address masks a URI with no pseudonyms. A bare CPF or CNPJ needs only its check
+// digits here too, so if anything changed the caller must vault the original.
+func Address(uri string) string {
+	w := walker{pseudonyms: func(Identifier) string { return "" }}
+	masked, _ := w.render(uri, w.scan(uri, maybeTaxID))
+	return masked
+}

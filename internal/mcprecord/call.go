@@ -47,6 +47,8 @@ type call struct {
 	task *call
 	// isDecoy is a request about a task that is not the caller's.
 	isDecoy bool
+	// hasPersonalAddress is a read of a resource whose URI holds an identifier.
+	hasPersonalAddress bool
 
 	// ended is whether its second record was written, or may have been.
 	ended atomic.Bool
@@ -90,13 +92,22 @@ func (c *call) event(action, suffix string, d details) trilha.Event {
 
 func (c *call) action() string { return cmp.Or(c.rule.action, ActionRequest) }
 
+// asking starts the record that holds what the request asks for.
+func (c *call) asking(suffix string, proposal []byte, execution trilha.Execution) trilha.Event {
+	e := c.event(c.action(), suffix, details{})
+	e.Proposal, e.Execution, e.Execution.Query = proposal, execution, c.query
+	if c.hasPersonalAddress { // In a proposal, a bare CPF would stay.
+		e.Proposal, e.Input = nil, proposal
+	}
+	return e
+}
+
 // start writes the first record, with those of any answers that the request brings.
 func (c *call) start(ctx context.Context, m *Message, proposal []byte) error {
 	answers, closed := c.answersIn(m)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.event(c.action(), "started", details{})
-	e.Proposal, e.Execution = proposal, trilha.Execution{Status: statusStarted, Query: c.query}
+	e := c.asking("started", proposal, trilha.Execution{Status: statusStarted})
 	e.IP = "" // It would cost a write to the vault, which the second record makes anyway.
 	if err := c.recorder.record(ctx, append(answers, e)...); err != nil {
 		for key, q := range closed { // The client may try again.
@@ -111,9 +122,7 @@ func (c *call) start(ctx context.Context, m *Message, proposal []byte) error {
 // deny writes a refused request's only record. The arguments go in if they can.
 func (c *call) deny(ctx context.Context, proposal []byte, why string) error {
 	c.ended.Store(true)
-	e := c.event(c.action(), "ended", details{})
-	e.Proposal, e.Execution = proposal, trilha.Execution{Status: statusDenied, Error: why, Query: c.query}
-	err := c.recorder.record(ctx, e)
+	err := c.recorder.record(ctx, c.asking("ended", proposal, trilha.Execution{Status: statusDenied, Error: why}))
 	if _, isRefused := trilha.RefusedEvent(err); isRefused && proposal != nil {
 		return c.deny(ctx, nil, why)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/mask"
 	"github.com/trilha-audit/trilha/internal/rawjson"
 )
 
@@ -135,6 +136,10 @@ func (st *Stream) newCall(m *Message) *call {
 		TraceID: cmp.Or(traceID(m.meta.Get("traceparent").Text()), traceID(st.Traceparent)),
 	}
 	if name, _ := m.Name(); c.rule.isCall() {
+		if c.rule.action == ActionResourceRead {
+			masked := mask.Address(name)
+			name, c.hasPersonalAddress = masked, masked != name
+		}
 		c.base.Subject = trilha.Ref{Type: c.rule.subjectType, ID: scrubbed(name)}
 	} else if m.Method != "" {
 		c.base.Subject = trilha.Ref{Type: "method", ID: scrubbed(m.Method)}

@@ -83,9 +83,12 @@ func (s *span) putAct(e, otel object) {
 	}
 	if kind, name := s.called(); kind != "" {
 		e.put("subject.type", kind)
-		// A subject is searched less closely than metadata, and an address can hold a bare CPF.
-		if id := mask.Text(name, func(mask.Identifier) string { return "" }); len(id) <= trilha.MaxIDBytes {
-			e.put("subject.id", id)
+		if masked := mask.Address(name); masked != name {
+			e.put("input", name)
+			name = masked
+		}
+		if len(name) <= trilha.MaxIDBytes {
+			e.put("subject.id", name)
 		}
 		otel.put("call.type", kind)
 		otel.put("call.id", name)

@@ -54,9 +54,9 @@ func TestOneSpansFaultSparesTheOthers(t *testing.T) {
 func TestAResourcesAddressIsMasked(t *testing.T) {
 	t.Parallel()
 	s := st.Start(t, st.Config(t))
-	post(s.Client, export(span(1, 0, "mcp.method.name=resources/read", "mcp.resource.uri=crm://customers?cpf=52998224725")), "1 0 0 0")
+	post(s.Client, export(span(1, 0, "mcp.method.name=resources/read", "mcp.resource.uri=crm://customers/52998224725")), "1 0 0 0")
 	found := s.Find("person=529.982.247-25")
-	if len(found) != 1 || found[0].Subject.ID != "crm://customers?cpf=[cpf]" || strings.Contains(string(found[0].Text), "52998224725") {
+	if len(found) != 1 || found[0].Subject.ID != "crm://customers/[cpf]" || strings.Contains(string(found[0].Text), "52998224725") {
 		t.Errorf("found %+v", found)
 	}
 }
