@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -105,9 +106,9 @@ type process struct {
 
 var serveArgs = []string{"serve", "--listen", "127.0.0.1:0", "--json"}
 
-func (w workplace) serve() *process {
+func (w workplace) serve(args ...string) *process {
 	w.t.Helper()
-	cmd := w.command(serveArgs...)
+	cmd := w.command(slices.Concat(serveArgs, args)...)
 	cmd.Stderr = w.log
 	stdout, err := cmd.StdoutPipe()
 	st.Check(w.t, err)
