@@ -86,6 +86,7 @@ func TestEverySpellingGivesTheSameRows(t *testing.T) {
 		"UTF-16":             encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), brazilian),
 		"decomposed accents": strings.Replace(brazilian, "Transação", " TRANSAC\u0327A\u0303O ", 1),
 		"titles and totals":  "sep=;\n[Banco] Extrato, conta 1\nAgência;0001\n\n" + brazilian + ";;;\n;;SALDO DO DIA;9,00\nTotal;3;;3.484,50\n;;;3.484,50\nGerado em 01/02/2026",
+		"balances with ids":  "nota;transacao;valor\nSaldo Anterior;0;9\nPix;A1;2300\n;B2;15,5\nS A L D O;000000;9\n;C3;1200\n---;---;---\nTotal;-;3515,5\n",
 		"a total as the id":  "transacao;valor\nA1;2300\n\nB2;15,5\ntransacao;valor\nC3;1200\nTotal geral;3515,5\nFim do extrato\n",
 		"ids kept as text":   "transacao,valor\n\"=\"\"A1\"\"\",2300\n'B2,15.5\n C3\u00a0,1200\n",
 		"a stray quote":      "transacao,nota,valor\nA1,TV 32\" nova,2300\nB2,\"duas\nlinhas\",15.5\nC3,,1200,,\n",

@@ -127,8 +127,8 @@ var summary = regexp.MustCompile(`(?i)^[\s"*#(]*((sub-?|grand |valor )?tota(l|is
 func (t *table) isNotData(texts []string) bool {
 	id := t.cells[idCell].Text
 	switch hasSpace := strings.ContainsFunc(id, unicode.IsSpace); {
-	case id == "":
-		return filled(texts) == 0 || slices.ContainsFunc(texts, summary.MatchString)
+	case strings.Trim(id, "0-–") == "": // Some banks fill the id of a balance with these.
+		return isRule(id) || filled(texts) == 0 || slices.ContainsFunc(texts, summary.MatchString)
 	case id == t.header.texts[t.at[idCell]], isRule(id):
 		return true
 	case hasSpace && filled(texts) == 1 && filled(t.header.texts) > 1:
