@@ -74,6 +74,9 @@ func (c *Checks) keys(dir string) map[string]setter {
 	for name, rule := range rulesOf(&c.Settings) {
 		known[name] = switchable(&rule.IsOff, map[string]setter{"after": duration(&rule.After), "except": patterns(&rule.Except)})
 	}
+	// A relay speaks once a minute, and would be missed in between.
+	relay := &c.StoppedRelay
+	known["stopped_relay"] = switchable(&relay.IsOff, map[string]setter{"after": durationFrom(5*time.Minute, &relay.After), "except": patterns(&relay.Except)})
 	for name, set := range maps.Clone(known) {
 		known[name] = func(key string, value *yaml.Node) error {
 			if c.given == nil {
@@ -99,7 +102,9 @@ func switchable(isOff *bool, keys map[string]setter) setter {
 	}
 }
 
-func duration(target *time.Duration) setter {
+func duration(target *time.Duration) setter { return durationFrom(time.Second, target) }
+
+func durationFrom(least time.Duration, target *time.Duration) setter {
 	return scalar(func(text string) (err error) {
 		if days, ok := strings.CutSuffix(text, "d"); ok {
 			var n uint64
@@ -110,6 +115,9 @@ func duration(target *time.Duration) setter {
 		}
 		if err != nil || *target < time.Second {
 			return fmt.Errorf("%q is not a length of time of a second or more; write it like 30s, 10m, 26h or 3d", text)
+		}
+		if *target < least {
+			return fmt.Errorf("%q is too short; give %v or more", text, least)
 		}
 		return nil
 	})

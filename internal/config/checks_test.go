@@ -69,6 +69,7 @@ func TestMistakesInChecks(t *testing.T) {
 	for text, want := range map[string]string{
 		"checks: {every: 5}":                                     "checks.every: \"5\" is not a length of time",
 		"checks: {never_ended: {after: -1h}}":                    "not a length of time",
+		"checks: {stopped_relay: {after: 1m}}":                   "give 5m0s or more",
 		"checks: {integrity: nightly}":                           "true or false",
 		"checks: {integrity: {at: 3am}}":                         "such as 03:00",
 		"checks: {completeness: false}":                          "the keys here are every, future_dated, incomplete,",
