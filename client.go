@@ -9,9 +9,12 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
+
+	"github.com/trilha-audit/trilha/internal/keychain"
 )
 
 // Options say where a server is and how to call it. Only URL and Token are required.
@@ -21,7 +24,7 @@ type Options struct {
 	// Token is a secret from "trilha token create". It chooses the trail.
 	Token string
 	// PublicKey is the line in the server's trail.pub. With it, a receipt counts
-	// only under a checkpoint that this key signed.
+	// only under a checkpoint signed by this key, or one that it was rotated to.
 	PublicKey string
 
 	// RetryFor is how long a call goes on trying once it has met an outage: 30
@@ -50,10 +53,12 @@ func FromEnv() Options {
 // A Client calls one trail of one server. It is safe for concurrent use, and
 // is best shared: concurrent calls to record then travel together.
 type Client struct {
-	opts  Options
-	http  *http.Client
-	key   note.Verifier // nil if checkpoints are not checked
-	queue queue
+	opts Options
+	http *http.Client
+	key  note.Verifier // nil if checkpoints are not checked
+	// handovers lead from key to the trail's others, as far as they are known.
+	handovers atomic.Pointer[keychain.Chain]
+	queue     queue
 }
 
 // NewClient checks opts, and does not call the server. Its errors do not quote
@@ -80,6 +85,7 @@ func NewClient(opts Options) (*Client, error) {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 	c.queue.post = c.postEvents
+	c.handovers.Store(new(keychain.Chain))
 	if opts.PublicKey != "" {
 		if c.key, err = note.NewVerifier(strings.TrimSpace(opts.PublicKey)); err != nil {
 			return nil, errors.New("not a trail's public key: expected the one line of trail.pub, in the form ORIGIN+ID+KEY")

@@ -4,14 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/json/v2"
-	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"uuid"
-
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/trilha-audit/trilha/internal/eventid"
 )
@@ -113,6 +108,7 @@ func (c *Client) record(ctx context.Context, b batch) (answer Receipts, err erro
 
 // postEvents makes one request, and believes only receipts for its very events.
 func (c *Client) postEvents(ctx context.Context, b batch) (Receipts, error) {
+	handovers := c.handovers.Load()
 	answer, err := c.callOnce[Receipts](ctx, Request{Method: http.MethodPost, Path: "/v1/events", Body: b.lines})
 	position, isRefused := RefusedEvent(err)
 	switch {
@@ -122,21 +118,8 @@ func (c *Client) postEvents(ctx context.Context, b batch) (Receipts, error) {
 		return Receipts{}, err
 	case !slices.EqualFunc(answer.Receipts, b.ids, func(r Receipt, id string) bool { return r.EventID == id }):
 		return Receipts{}, c.errNotTrilha()
-	case c.key != nil && !vouchesFor(c.key, answer):
-		return Receipts{}, fmt.Errorf("%s: %w", c.opts.URL, ErrBadCheckpoint)
+	case c.key != nil:
+		return answer, c.checkReceipts(ctx, handovers, answer)
 	}
 	return answer, nil
-}
-
-// vouchesFor reports whether key signed the checkpoint, for its own trail, at a
-// size that takes in every receipt.
-func vouchesFor(key note.Verifier, answer Receipts) bool {
-	signed, err := note.Open([]byte(answer.Checkpoint), note.VerifierList(key))
-	if err != nil {
-		return false
-	}
-	origin, rest, _ := strings.Cut(signed.Text, "\n")
-	sizeText, _, _ := strings.Cut(rest, "\n")
-	size, err := strconv.ParseInt(sizeText, 10, 64)
-	return err == nil && origin == key.Name() && !slices.ContainsFunc(answer.Receipts, func(r Receipt) bool { return r.Index >= size })
 }

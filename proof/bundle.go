@@ -84,9 +84,15 @@ func verifyBundle(bundle fs.FS, opts Options) (Report, error) {
 	}
 	defer originals.close()
 
+	if opts.Handovers, err = readHandovers(bundle); err != nil {
+		return Report{}, err
+	}
 	v, ok := newVerifier(checkpoint, opts)
+	if ok {
+		ok, err = v.checkHandoverProofs(bundle)
+	}
 	if !ok {
-		return v.finalReport(), nil
+		return v.finalReport(), err
 	}
 	v.originals = &originalsFile{lines: originals}
 	anchored, err := v.checkAnchors(bundle)

@@ -89,7 +89,7 @@ func checkpointText() string {
 func publishedCases() []bundleCase {
 	march := day("2026-03-01")
 	witness, _ := newKey("a witness's key", "witness.example")
-	return []bundleCase{
+	return append([]bundleCase{
 		{"full", "The whole log.", good(), intact},
 		{"full-with-everything", "Originals and an anchor, checked against an earlier checkpoint.", good(revealing(pixOriginals...), anchoredAt(3)).against(earlier(5)), intact.attesting(5)},
 		{"unknown-parts", "A member in a seal and in the manifest, a file, and a line and a signature in the checkpoint, all unknown.", unknownParts(witness), intact},
@@ -121,7 +121,7 @@ func publishedCases() []bundleCase {
 		{"selection-unexpected", "A selection, where the whole log was expected.", good(selecting(4, 6)).expectingSelection(false), incomplete(none)},
 
 		{"later-format", "The manifest is of version 2.", good().replace(manifest, 0, `"v":1`, `"v":2`), unreadable},
-	}
+	}, publishedKeyCases()...)
 }
 
 func unknownParts(witness note.Signer) *bundle {
@@ -141,7 +141,7 @@ func prevHash(index int) string {
 }
 
 func allCases() []bundleCase {
-	return slices.Concat(publishedCases(), chainCases(), checkpointCases(), removalCases(), selectionCases(), originalCases(), unreadableCases())
+	return slices.Concat(publishedCases(), keyCases(), chainCases(), checkpointCases(), removalCases(), selectionCases(), originalCases(), unreadableCases())
 }
 
 func chainCases() []bundleCase {

@@ -28,12 +28,12 @@ var (
 	errBadSignature  = errors.New("the checkpoint does not match its signature")
 )
 
-// Sign returns c as a signed note. The signer's name must be c's origin.
-func (c Checkpoint) Sign(signer note.Signer) ([]byte, error) {
-	if signer.Name() != c.Origin {
+// Sign returns c as a signed note. Each signer's name must be c's origin.
+func (c Checkpoint) Sign(signers ...note.Signer) ([]byte, error) {
+	if slices.ContainsFunc(signers, func(s note.Signer) bool { return s.Name() != c.Origin }) {
 		return nil, errOtherTrail
 	}
-	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", c.Origin, c.Size, c.Root)}, signer)
+	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", c.Origin, c.Size, c.Root)}, signers...)
 }
 
 // OpenCheckpoint reads a checkpoint that key signed, and whose origin is the

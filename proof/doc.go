@@ -20,6 +20,12 @@
 // The verifier brings the public key, and takes none from what it checks. To
 // catch whoever holds the private key, it also brings an earlier checkpoint.
 //
+// # Changes of key
+//
+// A handover is a checkpoint with two more lines, the previous key and the
+// next, signed by both. [FollowKeys] goes along them from the trusted key. A
+// successor's handover starts a new origin, and only its own key signs it.
+//
 // # Removal
 //
 // A removed record leaves its seal behind. A later trilha.removed record must

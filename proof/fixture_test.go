@@ -235,6 +235,7 @@ type bundle struct {
 	files
 	earlier   *string
 	selection bool
+	key       string // if not publicKey
 }
 
 func (l *log) bundle(extras ...extra) *bundle {
@@ -247,6 +248,9 @@ func good(extras ...extra) *bundle { return newLog(history()).bundle(extras...) 
 
 func (b *bundle) options() proof.Options {
 	opts := proof.Options{Key: key, Selection: b.selection, Now: now}
+	if b.key != "" {
+		opts.Key = must(proof.ParseKey(b.key))
+	}
 	if b.earlier != nil {
 		opts.Earlier = []byte(*b.earlier)
 	}

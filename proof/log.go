@@ -33,6 +33,7 @@ type chain struct {
 	beforeHead  Hash // the last seal's PrevHash
 	earlierRoot Hash // the tree's root when it had the earlier checkpoint's size
 	doubt       *doubt
+	handovers   handoverRoots
 }
 
 // A doubt is a fault with two explanations, which the signed root tells apart.
@@ -46,7 +47,7 @@ type fault struct {
 }
 
 func (v *verifier) checkLog(entries iter.Seq2[Entry, error]) error {
-	c := &chain{verifier: v, head: FirstPrevHash(v.checkpoint.Origin), earlierRoot: emptyRoot}
+	c := &chain{verifier: v, head: FirstPrevHash(v.keys.FirstOrigin()), earlierRoot: emptyRoot}
 	for entry, err := range digests(entries) {
 		if err != nil {
 			return err
@@ -111,6 +112,7 @@ func (c *chain) checkEntry(e *digest) bool {
 func (c *chain) extend(entryHash Hash) {
 	c.beforeHead, c.head = c.head, entryHash
 	c.tree.Append(c.head)
+	c.handovers.observe(c.keys.chain, &c.tree)
 	if c.earlier != nil && c.earlier.Size == c.tree.Size() {
 		c.earlierRoot = c.tree.Root()
 	}
@@ -137,6 +139,10 @@ func (c *chain) finish() {
 		return
 	}
 	if size == c.checkpoint.Size && !c.checkRoot() {
+		return
+	}
+	if size == c.checkpoint.Size && c.handovers.rewrittenAt > 0 {
+		c.flag(Altered, noIndex, rewrittenBeforeHandover, c.handovers.rewrittenAt)
 		return
 	}
 	if c.earlier != nil && c.earlier.Size <= size && !c.compareEarlier(c.earlierRoot) {

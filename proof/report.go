@@ -51,6 +51,8 @@ type Report struct {
 	Removed       Removals `json:"removed" doc:"How many records were validly removed, by cause."`
 	Originals     int64    `json:"originals" doc:"How many originals were checked against their commitments."`
 	AttestedSize  int64    `json:"attested_size" doc:"How many entries the verifier's own earlier checkpoint confirms. Later ones rest on the operator's key alone."`
+
+	KeyChanges []KeyChange `json:"key_changes,omitzero" doc:"The log's rotations and successors, in order."`
 }
 
 // Removals counts validly removed records by cause.

@@ -78,6 +78,7 @@ func vectorFiles(cases []bundleCase) (all files, count int) {
 	type bundleVector struct {
 		Name          string          `json:"name"`
 		About         string          `json:"about"`
+		Key           string          `json:"key,omitzero"`
 		Earlier       string          `json:"earlier,omitzero"`
 		Selection     bool            `json:"selection"`
 		Now           time.Time       `json:"now"`
@@ -88,7 +89,7 @@ func vectorFiles(cases []bundleCase) (all files, count int) {
 	}
 	var bundles []bundleVector
 	for _, c := range cases {
-		v := bundleVector{Name: c.name, About: c.about, Selection: c.bundle.selection, Now: now, Verdict: c.want.verdict}
+		v := bundleVector{Name: c.name, About: c.about, Key: c.bundle.key, Selection: c.bundle.selection, Now: now, Verdict: c.want.verdict}
 		if c.want.index != none {
 			v.FirstBadIndex = &c.want.index
 		}
@@ -179,7 +180,7 @@ func TestNodeAgreesOnEveryCase(t *testing.T) {
 // Damage on top of damage is where two readings of the page would part.
 func TestNodeAgreesOnRandomDamage(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	starts := slices.Concat(publishedCases(), removalCases(), selectionCases(), originalCases())
+	starts := slices.Concat(publishedCases(), keyCases(), removalCases(), selectionCases(), originalCases())
 	var cases []bundleCase
 	for i := range 1000 {
 		start := starts[random.IntN(len(starts))]

@@ -13,6 +13,9 @@ import (
 type Options struct {
 	// Key is the trail's public key. It is required, and nothing else is trusted.
 	Key note.Verifier
+	// Handovers lead from Key to the log's other keys, as in [FollowKeys]. A
+	// bundle brings its own.
+	Handovers [][]byte
 	// Earlier is a signed checkpoint that the log must extend, or nil. An empty
 	// one is unreadable, so that an empty file does not turn the check off.
 	Earlier []byte
@@ -42,6 +45,7 @@ const (
 type verifier struct {
 	opts       Options
 	report     Report
+	keys       Keys
 	checkpoint Checkpoint
 	earlier    *Checkpoint
 	missing    missingRecords
@@ -60,6 +64,9 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 		v.flag(Unreadable, noIndex, "No public key was given; get the trail's key from a source that you trust.")
 		return v, false
 	}
+	if !v.followKeys() {
+		return v, false
+	}
 	v.checkpoint = v.open("The checkpoint", signed, Altered)
 	v.report.Origin, v.report.Size = v.checkpoint.Origin, v.checkpoint.Size
 	// People save the earlier checkpoint themselves, but never this one.
@@ -67,14 +74,17 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 		v.resaved = true
 		v.flag(Altered, noIndex, "The checkpoint is not byte for byte the one that was signed.")
 	}
-	if opts.Earlier != nil {
+	if v.report.Verdict == "" {
+		v.checkKeysEnd()
+	}
+	if opts.Earlier != nil && !v.isInGap(opts.Earlier) {
 		v.earlier = new(v.open("The earlier checkpoint", opts.Earlier, Unreadable))
 	}
-	return v, v.report.Verdict == ""
+	return v, !v.report.Verdict.graverThan(Incomplete)
 }
 
 func (v *verifier) open(what string, signed []byte, ifMalformed Verdict) Checkpoint {
-	c, err := OpenCheckpoint(signed, v.opts.Key)
+	c, err := v.keys.OpenCheckpoint(signed)
 	switch {
 	case errors.Is(err, errNotCheckpoint):
 		v.flag(ifMalformed, noIndex, "%s is %v.", what, err)
@@ -128,6 +138,9 @@ func (v *verifier) checkRecord(e *digest) bool {
 	}
 	if e.recordHash != seal.RecordHash {
 		v.flag(Altered, seal.Index, "Record %d is not the one that was sealed.", seal.Index)
+		return false
+	}
+	if !v.checkHandoverRecord(seal, record) {
 		return false
 	}
 	v.report.Records++

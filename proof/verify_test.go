@@ -3,6 +3,7 @@ package proof_test
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func TestExitCodes(t *testing.T) {
 func TestReportCounts(t *testing.T) {
 	got := removing([]int{2, 5}, expiry(now, "[[2,2]]"), validOrder("[[5,5]]")).bundle(revealing(pixOriginals...)).against(earlier(6)).verify()
 	want := proof.Report{Verdict: proof.Intact, Detail: got.Detail, Origin: origin, Size: 9, Records: 7, Removed: proof.Removals{Expired: 1, Ordered: 1}, Originals: 2, AttestedSize: 6}
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

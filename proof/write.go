@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/flate"
@@ -29,6 +30,8 @@ type Contents struct {
 	// Prove proves an entry of a selection against Checkpoint.
 	Prove   func(index int64) (tlog.RecordProof, error)
 	Anchors []Anchor
+	// Handovers are all of the log's, each in the place of an anchor's checkpoint.
+	Handovers []Anchor
 	// Originals is in ascending order of index, or nil if not asked for.
 	Originals iter.Seq2[Original, error]
 }
@@ -84,11 +87,12 @@ func (c Contents) files() ([]bundleFile, error) {
 	if c.Originals != nil {
 		files = append(files, fileOfLines(originalsName, c.Originals, maxLongLine, appendOriginalLine))
 	}
-	anchors, err := anchorFiles(c.Anchors)
-	return append(files, anchors...), err
+	anchors, anchorsErr := anchorFiles(anchorsName, c.Anchors)
+	handovers, handoversErr := anchorFiles(keysName, c.Handovers)
+	return slices.Concat(files, anchors, handovers), errors.Join(anchorsErr, handoversErr)
 }
 
-func anchorFiles(anchors []Anchor) (files []bundleFile, err error) {
+func anchorFiles(folder string, anchors []Anchor) (files []bundleFile, err error) {
 	bySize := make(map[int64]Checkpoint)
 	for _, anchor := range anchors {
 		c, err := ParseCheckpoint(anchor.Checkpoint)
@@ -106,7 +110,7 @@ func anchorFiles(anchors []Anchor) (files []bundleFile, err error) {
 		for _, hash := range anchor.Proof {
 			consistency = fmt.Appendln(consistency, hash)
 		}
-		name := fmt.Sprintf("%s/%d", anchorsName, c.Size)
+		name := fmt.Sprintf("%s/%d", folder, c.Size)
 		files = append(files, wholeFile(name+anchorSuffix, tidy(anchor.Checkpoint)), wholeFile(name+consistencySuffix, consistency))
 	}
 	return files, nil

@@ -64,6 +64,9 @@ func TestReadmeCommands(t *testing.T) {
 	cases := allCases()
 	for name, want := range map[string]string{
 		"full-with-everything":     passed,
+		"rotated":                  passed,
+		"rotation-forged":          "FAILED: the signature",
+		"successor-with-old-key":   "FAILED: the key is for another trail",
 		"unknown-parts":            passed,
 		"selection-of-all":         "SELECTION: other records may have been left out\n" + passed,
 		"originals-in-a-selection": passed,

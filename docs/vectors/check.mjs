@@ -53,8 +53,8 @@ for (const vector of seals.forms) {
   agree(vector.name, seal === format.LATER_FORMAT ? "later" : seal ? "valid" : "malformed", vector.form);
 }
 
-for (const { name, about, earlier, selection, now, ...want } of JSON.parse(read("bundles.json"))) {
-  const report = verify(join(folder, "bundles", name), { key, selection, now, earlier: earlier && read(earlier) });
+for (const { name, key: ownKey, about, earlier, selection, now, ...want } of JSON.parse(read("bundles.json"))) {
+  const report = verify(join(folder, "bundles", name), { key: ownKey ? format.parseKey(Buffer.from(ownKey)) : key, selection, now, earlier: earlier && read(earlier) });
   const { verdict, first_bad_index } = report;
   agree(`${name} (${about})`, want.removed ? report : { verdict, first_bad_index }, { first_bad_index: undefined, ...want });
 }

@@ -157,8 +157,8 @@ export const parseKey = (bytes) =>
     return { origin, id, publicKey: createPublicKey({ key: jwk, format: "jwk" }) };
   });
 
-// parseCheckpoint gives the size, the root and whether it is valid under key.
-export const parseCheckpoint = (bytes, key) =>
+// parseCheckpoint gives the origin, size and root, and whether it is valid under the key for its size.
+export const parseCheckpoint = (bytes, keyAt) =>
   attempt(() => {
     const [, text, block] = /^((?:[^\0-\x1f]+\n){3,})\n((?:[^\0-\x1f]+\n){1,100})$/.exec(utf8(bytes));
     const signatures = block.split("\n").slice(0, -1).map((line) => {
@@ -170,9 +170,33 @@ export const parseCheckpoint = (bytes, key) =>
     const lines = text.split("\n");
     const [origin, size, root] = [lines[0], parseCount(lines[1]), parseHash(lines[2])];
     must(size !== undefined && root !== undefined);
-    const ours = signatures.find(({ name, id }) => name === key.origin && id === key.id);
-    const signed = ours !== undefined && verify(null, Buffer.from(text), key.publicKey, ours.bytes);
-    return { size, root, valid: signed && origin === key.origin };
+    const isSignedBy = (key) => {
+      const ours = signatures.find(({ name, id }) => name === key.origin && id === key.id);
+      return ours !== undefined && verify(null, Buffer.from(text), key.publicKey, ours.bytes);
+    };
+    const key = keyAt?.(size);
+    return { origin, size, root, lines, signatures, isSignedBy, valid: origin === key?.origin && isSignedBy(key) };
+  });
+
+export const parseHandover = (bytes) =>
+  attempt(() => {
+    const note = parseCheckpoint(bytes);
+    const form = /^previous (\S+)\nnext (\S+)\n(?:published (\d+)\n)?$/;
+    const [, previousText, nextText, published] = form.exec(note.lines.slice(3).join("\n"));
+    const [previous, next] = [previousText, nextText].map((text) => ({ text, ...parseKey(Buffer.from(text)) }));
+    const isSuccession = previous.origin !== next.origin;
+    const signers = isSuccession ? [next] : [previous, next];
+    must(previous.origin && note.origin === next.origin && note.size > 0 && note.signatures.length === signers.length);
+    must(isSuccession ? parseCount(published) >= note.size : published === undefined);
+    must(signers.every((key, i) => note.signatures[i].id === key.id && note.isSignedBy(key)));
+    return { ...note, previous, next, isSuccession };
+  });
+
+export const changesKey = (record) =>
+  attempt(() => {
+    const { members } = parseJSON(record);
+    typed(typed(members, "metadata", "members"), "handover", "string");
+    return ['"trilha.key_rotated"', '"trilha.continued"'].includes(members.get("action").raw);
   });
 
 // The tree's functions follow the recursive definitions of RFC 6962, section 2.1.

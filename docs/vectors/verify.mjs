@@ -68,11 +68,22 @@ class Verification {
     const entries = this.entries(...["seals.jsonl", "records.jsonl"].map((name) => this.read(name, { required: true })));
     this.originals = this.orderedOriginals(this.read("originals.jsonl"));
 
+    this.followKeys();
     if (this.earlierFile) {
-      this.earlier = format.parseCheckpoint(format.tidy(this.earlierFile), this.key) ?? this.stop("unreadable");
+      this.earlier = format.parseCheckpoint(format.tidy(this.earlierFile), this.keyAt) ?? this.stop("unreadable");
     }
-    this.head = format.parseCheckpoint(signed, this.key);
+    this.head = format.parseCheckpoint(signed, this.keyAt);
+    const gap = this.handovers.find(
+      ({ isSuccession, previous, size }) => isSuccession && previous.origin === this.earlier?.origin && size < this.earlier.size,
+    );
+    if (gap) {
+      this.note("incomplete", gap.size);
+      this.earlier = undefined;
+    }
     if (!this.head?.valid || this.earlier?.valid === false) this.stop("altered");
+    for (const handover of this.handovers) {
+      if (handover.size >= this.head.size || !this.isExtended(handover, "keys")) this.stop("altered");
+    }
     const roots = this.anchoredRoots();
 
     if (this.kind === "full") this.checkFull(entries);
@@ -83,20 +94,41 @@ class Verification {
     this.checkOriginals(Infinity);
   }
 
+  // sizesIn lists the checkpoints in a folder, in order of file name.
+  sizesIn(name) {
+    const folder = join(this.folder, name);
+    if (!existsSync(folder)) return [];
+    if (!statSync(folder).isDirectory()) this.stop("unreadable");
+    const sizes = readdirSync(folder).sort().map((file) => format.parseCount(/^(\d+)\.checkpoint$/.exec(file)?.[1]));
+    return sizes.filter((size) => size !== undefined);
+  }
+
+  isExtended(checkpoint, folder) {
+    const lines = this.lines(this.read(`${folder}/${checkpoint.size}.consistency`, { limit: MIB }), MIB);
+    return format.isConsistent(checkpoint, Array.from(lines, (line) => format.parseHash(line.toString())), this.head);
+  }
+
+  followKeys() {
+    this.handovers = [];
+    let isTrusted = true;
+    for (const size of this.sizesIn("keys").sort((a, b) => a - b)) {
+      const [handover, last] = [format.parseHandover(this.read(`keys/${size}.checkpoint`, { limit: MIB })), this.handovers.at(-1)];
+      if (handover?.size !== size || (last && last.next.text !== handover.previous.text)) this.stop("altered");
+      isTrusted = handover.isSignedBy(this.key) || (last && isTrusted && !handover.isSuccession);
+      this.handovers.push(handover);
+    }
+    if (!isTrusted) this.stop("altered");
+  }
+
+  keyAt = (size) => this.handovers.findLast((handover) => handover.size < size)?.next ?? this.handovers[0]?.previous ?? this.key;
+
   anchoredRoots() {
     const roots = new Map([[0, format.treeRoot([])], [this.head.size, this.head.root]]);
-    const folder = join(this.folder, "anchors");
-    if (!existsSync(folder)) return roots;
-    if (!statSync(folder).isDirectory()) this.stop("unreadable");
-    for (const name of readdirSync(folder).sort()) {
-      const size = format.parseCount(/^(\d+)\.checkpoint$/.exec(name)?.[1]);
-      if (size === undefined) continue;
-      const anchor = format.parseCheckpoint(this.read(`anchors/${name}`, { limit: MIB }), this.key);
-      const lines = this.lines(this.read(`anchors/${size}.consistency`, { limit: MIB }), MIB);
-      const hashes = Array.from(lines, (line) => format.parseHash(line.toString()));
+    for (const size of this.sizesIn("anchors")) {
+      const anchor = format.parseCheckpoint(this.read(`anchors/${size}.checkpoint`, { limit: MIB }), this.keyAt);
       if (!anchor?.valid || anchor.size !== size) this.stop("altered");
       if (size > this.head.size) this.note("incomplete", this.head.size);
-      else if (format.isConsistent(anchor, hashes, this.head)) roots.set(size, anchor.root);
+      else if (this.isExtended(anchor, "anchors")) roots.set(size, anchor.root);
       else this.stop("altered");
     }
     return roots;
@@ -116,7 +148,7 @@ class Verification {
     for (const { line, record } of entries) {
       const i = leaves.length;
       const [seal, leaf] = [format.parseSeal(line), format.entryHash(line)];
-      const link = leaves.at(-1) ?? format.sha256(this.key.origin);
+      const link = leaves.at(-1) ?? format.sha256(this.keyAt(0).origin);
       if (i === size) this.stop("altered", givesRoot() ? i : i - 1);
       if (seal === format.LATER_FORMAT) this.stop(restGivesRoot(line) ? "unreadable" : "altered", i);
       if (!seal) this.stop("altered", i);
@@ -169,6 +201,8 @@ class Verification {
       return;
     }
     if (format.sha256(record) !== seal.recordHash) this.stop("altered", seal.index);
+    const isHandedOver = this.handovers.some(({ size }) => size === seal.index);
+    if (seal.retainUntil === format.FOREVER && !isHandedOver && format.changesKey(record)) this.stop("altered", seal.index);
     const removal = this.missing.size > 0 && format.parseRemoval(record);
     if (removal) this.excuse(removal, seal);
     this.checkOriginals(seal.index, record);

@@ -134,12 +134,9 @@ func (s *Session) openEarlier(ctx context.Context, signed []byte) (*trail.Head, 
 		return nil, nil
 	}
 	t := s.gate.Trail
-	key, err := proof.ParseKey(t.PublicKey())
+	checkpoint, err := t.OpenCheckpoint(signed)
+	earlier := &trail.Head{Checkpoint: checkpoint, Signed: signed}
 	if err != nil {
-		return nil, err
-	}
-	earlier := &trail.Head{Signed: signed}
-	if earlier.Checkpoint, err = proof.OpenCheckpoint(signed, key); err != nil {
 		return nil, refusal.New(refusal.Invalid, "checkpoint is not one of this trail's: %v", err).At("/checkpoint")
 	}
 	if _, err = t.ProveExtends(ctx, t.Head().Checkpoint, earlier.Checkpoint); errors.Is(err, trail.ErrOtherHistory) {

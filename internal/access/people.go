@@ -62,7 +62,7 @@ func (g *Gate) personSession(name string, roles []string, route string) *Session
 func (g *Gate) nameOf(ctx context.Context, p Person) (name string, err error) {
 	who := personFacts{p.Issuer, p.Subject}
 	if IsPersonal(p.Subject) {
-		mac := hmac.New(sha256.New, g.Trail.DeriveKey("people's subjects"))
+		mac := hmac.New(sha256.New, g.Trail.NamingKey())
 		mac.Write([]byte(p.Subject))
 		who.Subject = hex.EncodeToString(mac.Sum(nil))
 	}

@@ -77,6 +77,10 @@ func (s *Session) allowWithReason(ctx context.Context, p Permission, reason stri
 	if err := s.Require(ctx, p); err != nil {
 		return retention.Reason{}, err
 	}
+	return s.maskReason(ctx, reason)
+}
+
+func (s *Session) maskReason(ctx context.Context, reason string) (retention.Reason, error) {
 	if strings.TrimSpace(reason) == "" {
 		return retention.Reason{}, refusal.New(refusal.Invalid, "reason is required; it is recorded").At("/reason")
 	}

@@ -22,6 +22,7 @@ const (
 	tokenCreated = "trilha.token_created"
 	tokenRevoked = "trilha.token_revoked"
 	secretPrefix = "trilha_"
+	ownerName    = "owner"
 	maxActions   = 100
 )
 
@@ -67,7 +68,11 @@ func tokenAct(action, name string, facts tokenFacts) trail.Act {
 
 // MintOwner returns a new trail's first token, and the act to create it with.
 func MintOwner(trailName string) (secret string, act trail.Act) {
-	return mint(trailName, Token{Name: "owner", Roles: Roles, Actions: []string{"*", event.AuthorityPrefix + "*"}})
+	return mintOwner(trailName, ownerName)
+}
+
+func mintOwner(trailName, name string) (secret string, act trail.Act) {
+	return mint(trailName, Token{Name: name, Roles: Roles, Actions: []string{"*", event.AuthorityPrefix + "*"}})
 }
 
 // CreateToken reads the Name, Roles, Actions and ExpiresAt of wanted.

@@ -96,7 +96,7 @@ func check(ctx context.Context, t *trail.Trail, target Target) error {
 		err = t.CheckExtends(ctx, known.Signed)
 	}
 	switch size := t.Head().Size; {
-	case errors.Is(err, trail.ErrOtherHistory), err == nil && (known.Differs || known.Signed == nil && known.Size > size):
+	case errors.Is(err, trail.ErrOtherHistory), err == nil && (known.Differs || known.Size > size):
 		return &AheadError{Name: target.Name, Known: known, LogSize: size}
 	case err != nil:
 		return fmt.Errorf("%s: %w", target.Name, err)

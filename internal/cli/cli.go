@@ -38,6 +38,7 @@ type commands struct {
 	Expiry     expiryCmd         `cmd:"" help:"Take away what the retention rules no longer keep."`
 	Removal    removalCmd        `cmd:"" help:"Remove records by order of two people."`
 	Vault      vaultCmd          `cmd:"" help:"Rotate the key that protects personal data."`
+	Key        keyCommands       `embed:""`
 	Story      storyCommands     `embed:""`
 	Finding    findingCommands   `embed:""`
 	Reconcile  reconcileCommands `embed:""`

@@ -139,6 +139,9 @@ func (cmd verifyCmd) print(a *app, report proof.Report) {
 	if report.Origin != "" {
 		row("Origin", report.Origin)
 	}
+	for _, change := range report.KeyChanges {
+		row(describeKeyChange(change))
+	}
 	if report.Verdict.ExitCode() != 0 {
 		return // The counts stop where the check did.
 	}

@@ -3,6 +3,7 @@ package console
 import (
 	"crypto/cipher"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json/v2"
@@ -20,7 +21,7 @@ import (
 // and the parameters of every link. So a URL shows no personal data, and any
 // server with the same keys can open it.
 type sealer struct {
-	aead cipher.AEAD
+	main *trail.Trail
 	// tag tells apart the cookies of servers on one host, which browsers do not do by port.
 	tag string
 }
@@ -35,8 +36,14 @@ const (
 )
 
 func newSealer(main *trail.Trail) sealer {
-	aead, _ := chacha20poly1305.NewX(main.DeriveKey("console")) // The key has the right size.
-	return sealer{aead, hex.EncodeToString(main.DeriveKey("console's cookie names")[:4])}
+	origin := sha256.Sum256([]byte(main.Head().Origin))
+	return sealer{main, hex.EncodeToString(origin[:4])}
+}
+
+// aead follows the signing key, so that one which has been replaced forges no session.
+func (s sealer) aead() cipher.AEAD {
+	aead, _ := chacha20poly1305.NewX(s.main.DeriveKey("console")) // The key has the right size.
+	return aead
 }
 
 func (s sealer) seal(purpose string, value any) string {
@@ -44,15 +51,15 @@ func (s sealer) seal(purpose string, value any) string {
 	if err != nil {
 		panic(err) // The console's own values all have an encoding.
 	}
-	nonce := make([]byte, s.aead.NonceSize())
+	nonce := make([]byte, chacha20poly1305.NonceSizeX)
 	rand.Read(nonce)
-	return base64.RawURLEncoding.EncodeToString(s.aead.Seal(nonce, nonce, data, []byte(purpose)))
+	return base64.RawURLEncoding.EncodeToString(s.aead().Seal(nonce, nonce, data, []byte(purpose)))
 }
 
 func (s sealer) open[T any](purpose, sealed string) (value T, ok bool) {
 	data, err := base64.RawURLEncoding.DecodeString(sealed)
-	if size := s.aead.NonceSize(); err == nil && len(data) > size {
-		data, err = s.aead.Open(nil, data[:size], data[size:], []byte(purpose))
+	if size := chacha20poly1305.NonceSizeX; err == nil && len(data) > size {
+		data, err = s.aead().Open(nil, data[:size], data[size:], []byte(purpose))
 		ok = err == nil && json.Unmarshal(data, &value) == nil
 	}
 	return value, ok
@@ -83,7 +90,7 @@ func with(params url.Values, pairs ...string) url.Values {
 	return changed
 }
 
-var errBrokenLink = refusal.New(refusal.Malformed, "the link is cut short, or is another server's; ask for it again")
+var errBrokenLink = refusal.New(refusal.Malformed, "the link is cut short, is another server's, or is older than the signing key; ask for it again")
 
 func (s sealer) openLink(sealed string) (url.Values, error) {
 	query, ok := s.open[string](forLink, sealed)

@@ -47,6 +47,14 @@ func (b *Bundle) Write(ctx context.Context, w io.Writer) error {
 		}
 		contents.Anchors = []proof.Anchor{{Checkpoint: b.Earlier.Signed, Proof: path}}
 	}
+	for _, handover := range b.Trail.Handovers(b.Head.Size) {
+		at, _ := proof.ParseCheckpoint(handover) // The trail has checked it.
+		path, err := b.Trail.ProveExtends(ctx, b.Head.Checkpoint, at)
+		if err != nil {
+			return err
+		}
+		contents.Handovers = append(contents.Handovers, proof.Anchor{Checkpoint: handover, Proof: path})
+	}
 	if b.WithOriginals {
 		contents.Originals = b.originals(ctx, indexes)
 	}

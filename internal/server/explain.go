@@ -28,6 +28,13 @@ func (ts *trails) explain(name string, err error) error {
 	if _, ok := errors.AsType[*anchor.AheadError](err); ok {
 		advice = "this is an older or a changed copy, and one origin never signs two histories. Put the latest copy back, or see docs/backup.md"
 	}
+	if is(trail.ErrSucceeded) {
+		advice = "if that was intended, start this server again"
+	} else if is(trail.ErrOtherHistory, vault.ErrAhead) {
+		advice += ". If no copy has those records, the way on is trilha successor"
+	} else if is(errNoKeys, trail.ErrWrongKey) && name != "" && ts.folder.has(keysDir, name, vaultKeyFile) {
+		advice += ". If the signing key is lost for good, the way on is trilha successor"
+	}
 	if name != "" {
 		where += ", trail " + name
 	}

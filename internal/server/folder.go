@@ -130,10 +130,17 @@ func (f folder) writeVaultKeys(name string, keys []byte) error {
 // readKeys leaves out the secret ones that are missing, if onlyToRead.
 func (f folder) readKeys(name string, onlyToRead bool) (keys trail.Keys, err error) {
 	var vaultKey string
+	// A successor's key may still be staged, and the trail then says whether it has one.
+	mayLack := func(file string) bool {
+		return onlyToRead || file == signingKeyFile && f.has(keysDir, name, namingKeyFile)
+	}
 	for file, text := range map[string]*string{signingKeyFile: &keys.Private, verifyKeyFile: &keys.Public, vaultKeyFile: &vaultKey} {
-		if *text, err = f.read(keysDir, name, file); err != nil && (!onlyToRead || !errors.Is(err, fs.ErrNotExist)) {
+		if *text, err = f.read(keysDir, name, file); err != nil && (!mayLack(file) || !errors.Is(err, fs.ErrNotExist)) {
 			return trail.Keys{}, fmt.Errorf("%w: %w", errNoKeys, err)
 		}
+	}
+	if keys.Naming, err = f.readNamingKey(name); err != nil {
+		return trail.Keys{}, err
 	}
 	if keys.Public == "" && name == access.MainTrail {
 		keys.Public, _ = f.read(PublicKeyFile) // With neither, the trail does not open.

@@ -96,25 +96,30 @@ func (ts *trails) open(ctx context.Context, name string, readOnly bool) error {
 // openStopped opens one trail of a folder that no server is using.
 func openStopped(cfg config.Config, name string, readOnly bool) (*trails, error) {
 	ctx, ts := context.Background(), newTrails(cfg, slog.New(slog.DiscardHandler))
-	if !ts.folder.has("log") && !ts.folder.has(keysDir) {
-		return nil, fmt.Errorf("%s is not a data folder: it has no log and no keys", cfg.Data)
-	}
-	if err := ts.checkParts(); err != nil {
+	if err := ts.openStoppedStore(ctx, name, readOnly); err != nil {
 		return nil, err
 	}
-	err := ts.openStore(ctx, readOnly)
-	if err != nil {
-		return nil, err
-	}
-	if names, listErr := ts.store.Trails(ctx); listErr == nil && len(names) > 0 && !slices.Contains(names, name) {
-		err = fmt.Errorf("%s has no trail of that name; it has %s", cfg.Data, strings.Join(names, ", "))
-	} else {
-		err = ts.open(ctx, name, readOnly)
-	}
-	if err != nil {
+	if err := ts.open(ctx, name, readOnly); err != nil {
 		return nil, errors.Join(err, ts.Close())
 	}
 	return ts, nil
+}
+
+// openStoppedStore opens a store that has a trail of that name, and creates nothing.
+func (ts *trails) openStoppedStore(ctx context.Context, name string, readOnly bool) error {
+	if !ts.folder.has("log") && !ts.folder.has(keysDir) {
+		return fmt.Errorf("%s is not a data folder: it has no log and no keys", ts.folder)
+	}
+	if err := ts.checkParts(); err != nil {
+		return err
+	}
+	if err := ts.openStore(ctx, readOnly); err != nil {
+		return err
+	}
+	if names, err := ts.store.Trails(ctx); err == nil && len(names) > 0 && !slices.Contains(names, name) {
+		return errors.Join(fmt.Errorf("%s has no trail of that name; it has %s", ts.folder, strings.Join(names, ", ")), ts.Close())
+	}
+	return nil
 }
 
 // OpenFolder serves the API from one trail of a stopped server's folder, to a

@@ -69,7 +69,7 @@ func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
 
 func (ts *trails) options(name string, keys trail.Keys) trail.Options {
 	return trail.Options{
-		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log, Now: ts.cfg.Now,
+		Name: name, Storage: ts.store.Trail(name), Keys: keys, Logger: ts.log, Now: ts.cfg.Now, KeyStore: keyStore{ts.folder, name},
 		SaveVaultKeys: func(keys []byte) error { return ts.folder.writeVaultKeys(name, keys) },
 		LoadVaultKeys: func() ([]byte, error) {
 			keys, err := ts.folder.readKeys(name, false)
@@ -111,7 +111,7 @@ func (ts *trails) noteHead(t *trail.Trail) error {
 		if err != nil || bytes.Equal(signed, head.Signed) {
 			return err
 		}
-		if noted, err := proof.ParseCheckpoint(signed); err == nil && noted.Size >= head.Size {
+		if noted, err := proof.ParseCheckpoint(signed); err == nil && noted.Origin == head.Origin && noted.Size >= head.Size {
 			return t.Expect(context.Background(), signed)
 		}
 	} else if t.ReadOnly() || ts.noted[t.Name()] == head.Size {

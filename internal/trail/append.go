@@ -40,6 +40,8 @@ type request struct {
 	held context.Context
 	// endsCommit keeps later requests out of this one's commit.
 	endsCommit bool
+	// keyChange is set if the request hands the log over to another key.
+	keyChange *keyChange
 
 	done   chan struct{}
 	answer trilha.Receipts

@@ -105,7 +105,7 @@ func (t *Trail) assemble(turn context.Context, group []*request) (*batch, error)
 	}
 	if len(b.entries) > 0 {
 		b.Size, b.Root = b.tree.Size(), b.tree.Root()
-		if b.Signed, err = b.Sign(t.signer); err != nil {
+		if err := t.sign(&b.Head, group[0].keyChange); err != nil {
 			t.vault.ExpireLeases()
 			return nil, err
 		}

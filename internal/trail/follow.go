@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/keychain"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/proof"
@@ -83,7 +85,7 @@ func (t *Trail) follow(ctx context.Context, known Head, marks Marks) error {
 		err = t.followLog(ctx, known, marks)
 	}
 	for _, lost := range marks.Lost {
-		if err == nil && !t.refuted[string(lost)] {
+		if err == nil && !t.refuted[string(lost)] && !t.opts.isSucceeding {
 			err = t.CheckExtends(ctx, lost)
 			t.refuted[string(lost)] = err == nil
 		}
@@ -122,17 +124,17 @@ func (t *Trail) followLog(ctx context.Context, known Head, marks Marks) error {
 	if marks.Size < known.Size {
 		return fmt.Errorf("%w: it has %d records, and this server has seen %d", ErrOtherHistory, marks.Size, known.Size)
 	}
-	head, err := t.openHead(marks.Size, marks.Checkpoint)
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrAltered, err)
-	}
-	next := signedHead{Head: head, tree: t.tree}
+	next := signedHead{tree: t.tree}
+	var handovers [][]byte
 	var docs []index.Doc
 	var stateEnd int64
-	next.lastHash, err = t.readChain(ctx, first, head.Size, &t.lastHash, func(e Entry, seal proof.Seal, hash proof.Hash) error {
+	lastHash, err := t.readChain(ctx, first, marks.Size, &t.lastHash, func(e Entry, seal proof.Seal, hash proof.Hash) error {
 		doc := describe(e, seal)
 		if seal.RetainUntil.Equal(proof.Forever) && record.IsSystem(doc.Label) {
 			stateEnd = e.Index + 1
+			if handover := proof.HandoverIn(e.Record); handover != nil {
+				handovers = append(handovers, handover)
+			}
 		}
 		docs = append(docs, doc)
 		next.tree.Append(hash)
@@ -141,12 +143,37 @@ func (t *Trail) followLog(ctx context.Context, known Head, marks Marks) error {
 	if err != nil {
 		return err
 	}
-	if next.tree.Root() != head.Root {
+	if next.Head, err = t.openOthersHead(marks, handovers); err != nil {
+		return err
+	}
+	if next.lastHash = lastHash; next.tree.Root() != next.Root {
 		return fmt.Errorf("%w: its records are not those that this server has seen", ErrOtherHistory)
 	}
 	t.vault.NoteOthersWrote()
 	t.advance(&next, docs, stateEnd)
 	return nil
+}
+
+// ErrSucceeded is a log that went on under another origin while this server was running.
+var ErrSucceeded = errors.New("the log says that a successor has taken over from this trail")
+
+func (t *Trail) openOthersHead(marks Marks, handovers [][]byte) (Head, error) {
+	known := t.Head()
+	keys, err := known.keys.extend(handovers...)
+	if err != nil {
+		return Head{}, fmt.Errorf("%w: %w", ErrAltered, err)
+	}
+	if len(handovers) > 0 {
+		// No key of this server's vouches for a successor.
+		if slices.ContainsFunc(keys.chain[len(known.keys.chain):], keychain.Handover.IsSuccession) {
+			return Head{}, fmt.Errorf("%w: %w", ErrOtherHistory, ErrSucceeded)
+		}
+		if keys.chain.CheckFrom(known.keys.current()) != nil {
+			return Head{}, fmt.Errorf("%w: its key was changed without the last one's signature", ErrAltered)
+		}
+		keys, _ = t.withSigner(keys) // The next commit looks again, and says what is wrong.
+	}
+	return keys.openHead(marks.Size, marks.Checkpoint)
 }
 
 // advance needs following. It makes durable records searchable, and then known.
@@ -167,6 +194,10 @@ func (t *Trail) Expect(ctx context.Context, signed []byte) error {
 		return err
 	}
 	err := t.CheckExtends(ctx, signed)
+	// It may be signed by a key whose handover is among the lost records.
+	if noted, _ := proof.ParseCheckpoint(signed); err == nil && noted.Origin == t.Head().Origin && noted.Size > t.Head().Size {
+		err = fmt.Errorf("%w: it has %d records, and another server has noted %d", ErrOtherHistory, t.Head().Size, noted.Size)
+	}
 	if errors.Is(err, ErrOtherHistory) {
 		return t.halt(err)
 	}
@@ -175,8 +206,8 @@ func (t *Trail) Expect(ctx context.Context, signed []byte) error {
 
 // CheckExtends passes over what the trail's key has not signed: anyone could have written that.
 func (t *Trail) CheckExtends(ctx context.Context, signed []byte) error {
-	earlier, err := proof.OpenCheckpoint(signed, t.verifier)
-	if err != nil {
+	earlier, err := t.OpenCheckpoint(signed)
+	if err != nil || earlier.Origin != t.Head().Origin {
 		return nil
 	}
 	_, err = t.ProveExtends(ctx, t.Head().Checkpoint, earlier)

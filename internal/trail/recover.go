@@ -33,7 +33,11 @@ func (t *Trail) loadHead(ctx context.Context) (*signedHead, error) {
 		return nil, err
 	}
 	h := new(signedHead)
-	if h.Head, err = t.openHead(size, signed); err != nil {
+	keys, err := t.loadKeys(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	if h.Head, err = keys.openHead(size, signed); err != nil {
 		return nil, err
 	}
 	if h.tree, err = proof.LoadTree(size-1, t.hashes(ctx)); err != nil {
@@ -48,18 +52,23 @@ func (t *Trail) loadHead(ctx context.Context) (*signedHead, error) {
 	return h, nil
 }
 
-func (t *Trail) openHead(size int64, signed []byte) (Head, error) {
-	if claimed, err := proof.ParseCheckpoint(signed); err == nil && claimed.Origin != t.verifier.Name() {
-		return Head{}, ErrWrongKey
+func (t *Trail) checkOrigin(ctx context.Context, keys keyring) error {
+	_, signed, err := t.log.Head(ctx)
+	if claimed, err := proof.ParseCheckpoint(signed); err == nil && claimed.Origin != keys.current().Name() {
+		return ErrWrongKey
 	}
-	checkpoint, err := proof.OpenCheckpoint(signed, t.verifier)
+	return err
+}
+
+func (k keyring) openHead(size int64, signed []byte) (Head, error) {
+	checkpoint, err := k.open(signed)
 	if err != nil {
 		return Head{}, fmt.Errorf("%w: %w", ErrAltered, err)
 	}
 	if size != checkpoint.Size || size == 0 {
 		return Head{}, fmt.Errorf("%w: it has %d records, and its checkpoint covers %d", ErrAltered, size, checkpoint.Size)
 	}
-	return Head{checkpoint, signed}, nil
+	return Head{checkpoint, signed, k}, nil
 }
 
 // recover brings the index and the vault into line with the log, which must
@@ -69,8 +78,8 @@ func (t *Trail) recover(ctx context.Context, floor []byte) error {
 	if err != nil {
 		return err
 	}
-	if floor != nil {
-		earlier, err := proof.OpenCheckpoint(floor, t.verifier)
+	if floor != nil && !h.keys.isPredecessors(floor) {
+		earlier, err := h.keys.open(floor)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrOtherHistory, err)
 		}
@@ -83,7 +92,7 @@ func (t *Trail) recover(ctx context.Context, floor []byte) error {
 	}
 	// Among several servers, only a turn can tell an orphan from a commit in progress.
 	if t.shared == nil {
-		if _, err := t.vault.Sweep(ctx, h.Size); err != nil {
+		if _, err := t.vault.Sweep(ctx, h.Size); err != nil && (!t.opts.isSucceeding || !errors.Is(err, vault.ErrAhead)) {
 			return err
 		}
 	}
@@ -173,18 +182,12 @@ func describe(e Entry, seal proof.Seal) index.Doc {
 }
 
 // examine opens a read-only trail, and leaves every judgement to Verify.
-func (t *Trail) examine(ctx context.Context) error {
-	size, signed, err := t.log.Head(ctx)
-	if err != nil {
+func (t *Trail) examine(ctx context.Context, size int64, signed []byte) error {
+	if err := t.openStores(ctx, size); err != nil {
 		return err
 	}
-	head := &Head{Signed: signed}
-	if head.Checkpoint, err = proof.ParseCheckpoint(signed); err == nil && head.Origin != t.verifier.Name() {
-		return ErrWrongKey
-	}
-	if err := t.openStores(ctx); err != nil {
-		return err
-	}
+	head := &Head{Signed: signed, keys: t.Head().keys}
+	head.Checkpoint, _ = proof.ParseCheckpoint(signed) // Verify reports one that does not parse.
 	head.Size = size
 	t.head.Store(head)
 	for e, err := range t.log.Read(ctx, span(t.index.Size(), size)) {

@@ -25,7 +25,9 @@ import (
 // Keys are a trail's own. The name of the first two is its origin.
 type Keys struct {
 	Private string // a note signer key
-	Public  string // its note verifier key
+	Public  string // the note verifier key of the origin's first
+	// Naming is nil until the signing key is first replaced.
+	Naming []byte
 	// Vault is one key, or during a rotation the old one followed by the new.
 	Vault []byte
 }
@@ -52,6 +54,8 @@ type Options struct {
 	// server has last saved. Only a rotation and shared storage need them.
 	SaveVaultKeys func([]byte) error
 	LoadVaultKeys func() ([]byte, error)
+	// KeyStore is needed once the signing key changes.
+	KeyStore KeyStore
 	// Floor is a checkpoint that the log must extend, or nil.
 	Floor []byte
 	// ReadOnly opens a trail to be examined. It writes nothing, and so opens
@@ -63,23 +67,24 @@ type Options struct {
 	Logger      *slog.Logger
 	Now         func() time.Time
 	SegmentSize int
+
+	isSucceeding bool
 }
 
 // A Head is the end of the log at some moment.
 type Head struct {
 	proof.Checkpoint
 	Signed []byte
+	keys   keyring
 }
 
 // A Trail is safe for concurrent use.
 type Trail struct {
-	opts     Options
-	signer   note.Signer
-	verifier note.Verifier
-	log      Log
-	shared   Shared // nil unless other servers may append too
-	index    *index.Index
-	vault    *vault.Vault
+	opts   Options
+	log    Log
+	shared Shared // nil unless other servers may append too
+	index  *index.Index
+	vault  *vault.Vault
 
 	// head moves only once its records are durable and searchable.
 	head atomic.Pointer[Head]
@@ -130,15 +135,19 @@ func Create(ctx context.Context, opts Options, acts ...Act) (*Trail, error) {
 	if size, _, err := t.log.Head(ctx); err != nil || size > 0 {
 		return nil, cmp.Or(err, ErrConflict)
 	}
-	origin := t.verifier.Name()
+	keys, err := t.withSigner(t.Head().keys)
+	if err != nil {
+		return nil, err
+	}
+	origin := keys.firstOrigin()
 	if err := vault.Create(ctx, opts.Storage.Vault, origin, opts.Keys.Vault); err != nil {
 		return nil, err
 	}
-	if err := t.openStores(ctx); err != nil {
+	if err := t.openStores(ctx, 0); err != nil {
 		return nil, err
 	}
 	t.lastHash = proof.FirstPrevHash(origin)
-	t.head.Store(&Head{Checkpoint: proof.Checkpoint{Origin: origin}})
+	t.head.Store(&Head{Checkpoint: proof.Checkpoint{Origin: origin}, keys: keys})
 	t.start()
 	created := Act{
 		Action: "trilha.created", IsState: true, Subject: trilha.Ref{Type: "trail", ID: opts.Name},
@@ -156,16 +165,15 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 	if err != nil {
 		return nil, err
 	}
-	if size, signed, err := t.log.Head(ctx); err != nil || size == 0 && signed == nil {
+	size, signed, err := t.log.Head(ctx)
+	if err != nil || size == 0 && signed == nil {
 		return nil, cmp.Or(err, ErrEmpty)
 	}
 	if opts.ReadOnly {
-		return t, t.examine(ctx)
+		return t, t.examine(ctx, size, signed)
 	}
-	if err := t.openStores(ctx); err != nil {
-		// If all the keys are another trail's, the log says so better than the vault.
-		_, headErr := t.loadHead(ctx)
-		return nil, cmp.Or(headErr, err)
+	if err := t.openStores(ctx, size); err != nil {
+		return nil, err
 	}
 	if err := t.recover(ctx, opts.Floor); err != nil {
 		return nil, err
@@ -173,7 +181,7 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 	t.start()
 	// A purge that is still due may have been cut short, and only its process knew where.
 	if err = t.purge(ctx, true); err == nil {
-		err = t.checkVaultIsCurrent(ctx)
+		err = cmp.Or(t.checkVaultIsCurrent(ctx), t.promoteKey())
 	}
 	if err != nil {
 		return nil, errors.Join(err, t.Close(ctx))
@@ -187,12 +195,12 @@ func newTrail(opts Options) (*Trail, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	signer, signerErr := note.NewSigner(opts.Keys.Private)
-	verifier, verifierErr := note.NewVerifier(opts.Keys.Public)
-	if verifierErr != nil || !opts.ReadOnly && (signerErr != nil || signer.KeyHash() != verifier.KeyHash()) {
-		return nil, fmt.Errorf("%w: it is malformed, or does not belong to the public key", ErrWrongKey)
+	verifier, err := note.NewVerifier(opts.Keys.Public)
+	if err != nil {
+		return nil, fmt.Errorf("%w: its public key is missing or malformed", ErrWrongKey)
 	}
-	t := &Trail{opts: opts, signer: signer, verifier: verifier, log: opts.Storage.Log, flushes: make(chan struct{}, 1)}
+	t := &Trail{opts: opts, log: opts.Storage.Log, flushes: make(chan struct{}, 1)}
+	t.head.Store(&Head{keys: keyring{given: verifier, public: opts.Keys.Public}})
 	if !opts.ReadOnly {
 		t.shared, t.refuted, t.vaultVersion = opts.Storage.Shared, map[string]bool{}, -1
 	}
@@ -201,9 +209,25 @@ func newTrail(opts Options) (*Trail, error) {
 	return t, nil
 }
 
-func (t *Trail) openStores(ctx context.Context) (err error) {
+// openStores leaves a head that has only its size and keys.
+func (t *Trail) openStores(ctx context.Context, size int64) (err error) {
+	if t.index, err = index.Open(ctx, t.opts.Storage.Index, t.opts.SegmentSize); err != nil {
+		return err
+	}
+	// If all the keys are another trail's, the log says so better than the vault.
+	keys, err := t.loadKeys(ctx, size)
+	if err == nil && !t.ReadOnly() && !t.opts.isSucceeding {
+		keys, err = t.withSigner(keys)
+	}
+	if err == nil {
+		err = t.checkOrigin(ctx, keys)
+	}
+	if err != nil {
+		return err
+	}
+	t.head.Store(&Head{Checkpoint: proof.Checkpoint{Size: size}, keys: keys})
 	if t.vault = vault.Locked(); t.opts.Keys.Vault != nil || !t.ReadOnly() {
-		if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, t.verifier.Name(), t.opts.Keys.Vault); err != nil {
+		if t.vault, err = vault.Open(ctx, t.opts.Storage.Vault, keys.firstOrigin(), t.opts.Keys.Vault); err != nil {
 			return err
 		}
 		if t.forgotten, err = t.vault.Purged(ctx); err != nil {
@@ -211,15 +235,11 @@ func (t *Trail) openStores(ctx context.Context) (err error) {
 		}
 	}
 	t.destroyed.Store(t.forgotten)
-	t.index, err = index.Open(ctx, t.opts.Storage.Index, t.opts.SegmentSize)
-	return err
+	return nil
 }
 
 // Name returns the trail's name.
 func (t *Trail) Name() string { return t.opts.Name }
-
-// PublicKey returns the note verifier key of the trail's checkpoints.
-func (t *Trail) PublicKey() string { return t.opts.Keys.Public }
 
 // Head returns the end of what is durable and searchable.
 func (t *Trail) Head() Head { return *t.head.Load() }

@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 
+	"golang.org/x/mod/sumdb/note"
+
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/record"
@@ -32,7 +34,7 @@ type inspection struct {
 // nothing. Without opts.Key it trusts the trail's own.
 func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, error) {
 	if opts.Key == nil {
-		opts.Key = t.verifier
+		opts.Key, _ = note.NewVerifier(t.PublicKey()) // The trail has opened with it.
 	}
 	opts.Now = t.Now()
 	release, err := t.KeepSteady(ctx)
@@ -52,6 +54,7 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 	}
 	// The index is read first and the vault last, so each covers what it should.
 	head := t.Head()
+	opts.Handovers = head.keys.chain.Notes()
 	in.findBeingRemoved(ctx, head)
 	var stop func()
 	in.nextEntry, stop = iter.Pull2(t.vault.Entries(ctx, 0))
@@ -176,8 +179,12 @@ func (in *inspection) checkEnds(ctx context.Context, head Head) error {
 	if in.Trail.index.Size() > head.Size {
 		in.faults.Flag(proof.Incomplete, head.Size, "The search index knows of records that the log no longer has.")
 	}
-	floor, err := proof.OpenCheckpoint(in.opts.Floor, in.verifier)
-	if err != nil {
+	// The note may be signed by a key whose handover is among the lost records.
+	floor, err := proof.ParseCheckpoint(in.opts.Floor)
+	if err == nil && floor.Size <= head.Size {
+		_, err = head.keys.open(in.opts.Floor)
+	}
+	if err != nil || floor.Origin != head.Origin {
 		return nil // There is no note of an earlier head to go by.
 	}
 	if floor.Size > head.Size {
