@@ -39,6 +39,7 @@ func TestOutcome(t *testing.T) {
 		"ok|5.00|E1":       {started, ok, `"metadata":{}`},
 		"rejected||":       {`"decision":"rejected"`},
 		"ok||E1":           {`"decision":"rejected"`, ok},
+		"ok|5|":            {`"execution":{"status":"ok","amount":"5"}`, `"decision":"rejected"`},
 		"error||E1":        {ok, `"execution":{"status":"error"}`},
 		"unstated|7|":      {`"execution":{"amount":"7"}`},
 		"denied|7|":        {`"execution":{"status":"denied"}`, `"execution":{"amount":"7"}`},
@@ -58,6 +59,12 @@ func TestOutcome(t *testing.T) {
 }
 
 func TestMissing(t *testing.T) {
+	guarded := act.Rules{{Action: "pix.*", Permission: "pix:approve"}}
+	for members, want := range map[string]string{`"execution":{"status":"ok"}`: "decision", `"execution":{"status":"ok"},"decision":"auto"`: "", `"proposal":1`: ""} {
+		if got := strings.Join(flow(t, members).Missing(guarded), " "); got != want {
+			t.Errorf("under a permission, %s lacks %q, want %q", members, got, want)
+		}
+	}
 	rules := act.Rules{{Action: "pix.step2", Requires: []string{"citations.url", "execution.external_id", "job_id"}}, {Action: "loan", Requires: []string{"purpose"}}}
 	for _, c := range []struct {
 		want   string

@@ -73,10 +73,14 @@ func (a *Act) Needs(rules Rules) (names []string) {
 	if a.Has("model") {
 		names = append(names, "prompt_version")
 	}
-	if o := a.Outcome(); o.Ran() && o.Amount != "" {
+	o, rule := a.Outcome(), rules.For(a)
+	if o.Ran() && rule.Permission != "" {
+		names = append(names, "decision")
+	}
+	if o.Ran() && o.Amount != "" {
 		names = append(names, "external_id")
 	}
-	for _, name := range rules.For(a).Requires {
+	for _, name := range rule.Requires {
 		if !slices.ContainsFunc(names, func(other string) bool { return slices.Equal(PathOf(other), PathOf(name)) }) {
 			names = append(names, name)
 		}

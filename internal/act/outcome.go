@@ -4,7 +4,7 @@ import "cmp"
 
 // The statuses of an Outcome, beside those that execution.status can have.
 const (
-	// Rejected is an act whose last word was a rejection.
+	// Rejected is an act whose last word was a rejection, and that had not run.
 	Rejected = "rejected"
 	// Unstated is an execution that has no status.
 	Unstated = "unstated"
@@ -50,6 +50,8 @@ func (o Outcome) yieldsTo(status string, step *Step) bool {
 	switch status {
 	case Unstated:
 		return o.Status == ""
+	case Rejected: // It cannot undo what has run.
+		return o.Status != "ok"
 	case "started": // A start and its end may have one time, and arrive in either order.
 		return o.Status == "" || o.Status == Unstated || step.Time().After(o.Step.Time())
 	}

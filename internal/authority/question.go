@@ -1,14 +1,15 @@
 package authority
 
 import (
+	"cmp"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/money"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
 )
@@ -17,7 +18,7 @@ import (
 var Parameters = []search.Filter{
 	{Name: "permission", Help: "One of grant.permissions."},
 	{Name: "role", Help: "grant.role."},
-	{Name: "over", Help: "A limit above this decimal, or no limit."},
+	{Name: "over", Help: "A limit above this amount, such as 10000 or R$ 10.000,00, or no limit."},
 	{Name: "currency", Help: "A limit in this currency, or in none that is stated."},
 	{Name: "holder", Help: "The id of one holder."},
 	{Name: "since", Help: "Held at some time at or after this: RFC 3339, a date, a month, or an age such as 90d."},
@@ -33,12 +34,6 @@ type Question struct {
 	Window trilha.Window
 }
 
-var (
-	isDecimal = regexp.MustCompile(`^\d{1,100}(\.\d{1,100})?$`).MatchString
-	// In Brazil, 10.000 is ten thousand.
-	mayBeThousands = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`).MatchString
-)
-
 // NewQuestion reads params, which search.CheckParameters has accepted, but for
 // the holder and the times.
 func NewQuestion(params url.Values, window trilha.Window) (Question, error) {
@@ -47,10 +42,11 @@ func NewQuestion(params url.Values, window trilha.Window) (Question, error) {
 		return q, refusal.New(refusal.Malformed, "until is not after since, and is not included; give the day or month after the last one that you want").At("until")
 	}
 	if over := strings.TrimSpace(params.Get("over")); over != "" {
-		if !isDecimal(over) || mayBeThousands(over) {
+		var err error
+		if q.Over, err = money.Parse(over); err != nil || q.Over.Negative {
 			return q, refusal.New(refusal.Malformed, "over must be a number that cannot be read as having a thousands separator, as in 10000 or 10000.50").At("over")
 		}
-		q.Over, _, _ = apd.NewFromString(over) // The pattern admits only decimals.
+		q.Currency = cmp.Or(q.Currency, money.Currency(over))
 	}
 	return q, nil
 }

@@ -3,30 +3,72 @@ package story
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/cockroachdb/apd/v3"
 
 	"github.com/trilha-audit/trilha/internal/act"
-	"github.com/trilha-audit/trilha/internal/jsontree"
 	"github.com/trilha-audit/trilha/internal/money"
 )
 
-// checkAmounts compares what ran with what was last proposed and shown before it was approved.
-func (j *judge) checkAmounts() {
+// A payout is what ran on one approval: one execution, or several of one action
+// with different external ids, as in instalments or a payment made twice.
+type payout struct {
+	basis
+	// steps are its runs, and those that give their amounts.
+	steps []*act.Step
+	ids   []string
+	// total is nil if no usable amount ran.
+	total     *apd.Decimal
+	hasAmount bool
+}
+
+// A basis is what executions must share to be added up.
+type basis struct {
+	approval, proposed, shown *act.Step
+	action, currency          string
+	isNegative                bool
+}
+
+func (j *judge) findPayouts() {
+	latest := map[basis]*payout{}
 	for _, run := range j.runs {
 		o := j.outcomeOf(run)
-		if !o.Ran() {
-			continue
+		b := basis{action: run.Action(), currency: o.Currency, isNegative: strings.HasPrefix(o.Amount, "-")}
+		upTo := []*act.Step{run.Step}
+		if approval, ok := j.approvalOf(run); ok {
+			b.approval, upTo = approval.Step, []*act.Step{approval.Step, run.Step}
 		}
-		until := run.at
-		if approval, ok := lastBefore(j.approved, run); ok {
-			until = approval.Time()
+		b.proposed, b.shown = j.proposed.last(run.Step, upTo...), j.shown.last(run.Step, upTo...)
+		id, amount, p := run.Tree.TextAt("execution", "external_id"), magnitude(o.Amount), latest[b]
+		isPart := isNamed(id) && amount != nil && o.Ran()
+		if isPart && p != nil && !slices.Contains(p.ids, id) {
+			_, _ = apd.BaseContext.Add(p.total, p.total, amount) // Exact, and magnitude bounds both.
+		} else {
+			p = &payout{basis: b, total: amount, hasAmount: o.Amount != ""}
+			if o.Ran() {
+				j.payouts = append(j.payouts, p)
+			}
+			if isPart && latest[b] == nil {
+				latest[b] = p
+			}
 		}
-		j.checkAmount("proposed", j.rule.ProposedAmount, run, o, until)
-		j.checkAmount("shown", j.rule.ShownAmount, run, o, until)
+		p.ids, p.steps, j.payoutOf[run.Step] = append(p.ids, id), append(p.steps, run.Step), p
+		if run.Tree.TextAt("execution", "amount") == "" {
+			if source := j.lastWith([]string{"execution", "amount"}, run.at); source != nil {
+				p.steps = append(p.steps, source)
+			}
+		}
 	}
+}
+
+// approvalOf returns the one in the run's own event, or else the last before it.
+func (j *judge) approvalOf(run moment) (moment, bool) {
+	if run.decision() == "approved" {
+		return run, true
+	}
+	return lastBefore(j.approved, run)
 }
 
 // outcomeOf completes a run with what the steps of the same execution say.
@@ -41,25 +83,32 @@ func (j *judge) outcomeOf(run moment) act.Outcome {
 	return o
 }
 
-func (j *judge) checkAmount(what, path string, run moment, o act.Outcome, until time.Time) {
-	if path == "" && o.Amount == "" {
+// checkAmounts compares what ran with what was last proposed and shown before it
+// was approved. If nothing ran, it compares those two.
+func (j *judge) checkAmounts() {
+	for _, p := range j.payouts {
+		j.checkAmount("proposed", j.proposed, p.proposed, p)
+		j.checkAmount("shown", j.shown, p.shown, p)
+	}
+	if len(j.payouts) == 0 {
+		for _, approval := range j.approvals {
+			j.checkScreen(approval.Step)
+		}
+	}
+}
+
+func (j *judge) checkAmount(what string, from stated, step *act.Step, p *payout) {
+	if from.path == "" && !p.hasAmount {
 		return
 	}
-	steps := []*act.Step{run.Step}
-	step, stated, err := j.amountAt(path, until, run.at)
-	if step != nil {
-		steps = []*act.Step{step, run.Step}
-	}
-	if source := j.lastWith([]string{"execution", "amount"}, run.at); source != nil {
-		steps = append(steps, source)
-	}
-	v, written := passed("amount.same"), ""
-	switch executed := magnitude(o.Amount); {
+	said, err := from.read(step)
+	v, executed := passed("amount.same"), sum{p.total, p.currency}
+	switch {
 	case j.Allows != nil:
 		v = notChecked("amount.hidden")
-	case path == "":
+	case from.path == "":
 		v = notChecked("amount.unconfigured")
-	case executed == nil:
+	case p.total == nil:
 		v = notChecked("amount.unexecuted")
 	case step == nil:
 		v = notChecked("amount.absent")
@@ -67,50 +116,29 @@ func (j *judge) checkAmount(what, path string, run moment, o act.Outcome, until 
 		v = notChecked("amount.ambiguous")
 	case err != nil:
 		v = notChecked("amount.unreadable")
-	case stated.Cmp(executed) != 0:
-		v, written = contradicted("amount.other"), j.Number(stated.Text('f'))
+	case said.differsFrom(executed):
+		v = contradicted("amount.other")
 	}
-	j.report("amount_"+what, v, citing(steps...), "What", j.Say("amount."+what), "Key", what+"_amount", "Path", path, "Stated", written, "Executed", j.amount(o.Amount, o.Currency))
+	steps := p.steps
+	if step != nil {
+		steps = append([]*act.Step{step}, steps...)
+	}
+	j.report("amount_"+what, v, citing(steps...), "What", j.Say("amount."+what), "Key", what+"_amount", "Path", from.path,
+		"Stated", j.written(said), "Executed", j.written(executed), "Executions", len(p.ids))
 }
 
-// amountAt reads the last amount at path up to the first of times that has one.
-func (j *judge) amountAt(dotted string, times ...time.Time) (*act.Step, *apd.Decimal, error) {
-	path := strings.Split(dotted, ".")
-	for _, until := range times {
-		if step := j.lastWith(path, until); step != nil {
-			amount, err := readAmount(act.Find(&step.Tree, path))
-			return step, amount, err
-		}
+func (j *judge) checkScreen(approval *act.Step) {
+	proposal, screen := j.proposed.last(approval, approval), j.shown.last(approval, approval)
+	proposed, _ := j.proposed.read(proposal)
+	shown, _ := j.shown.read(screen)
+	if proposed.amount != nil && shown.amount != nil && proposed.differsFrom(shown) {
+		j.report("amount_shown", contradicted("amount.misshown"), citing(proposal, screen), "Proposed", j.written(proposed), "Shown", j.written(shown))
 	}
-	return nil, nil, nil
 }
 
-// readAmount leaves out the sign, since a debit may be written either way.
-func readAmount(n *jsontree.Node) (*apd.Decimal, error) {
-	if n.Kind == jsontree.Number {
-		if amount := magnitude(n.Text); amount != nil {
-			return amount, nil
-		}
-		return nil, money.ErrNotAmount
+func (j *judge) written(s sum) string {
+	if s.amount == nil {
+		return ""
 	}
-	amount, err := money.Parse(n.Text)
-	if err != nil {
-		return nil, err
-	}
-	return amount.Abs(amount), nil
-}
-
-// maxDigits keeps a hostile number from costing time, or filling a page.
-const maxDigits = 100
-
-// magnitude returns nil for what is not a decimal of a usable size.
-func magnitude(decimal string) *apd.Decimal {
-	if len(decimal) > maxDigits {
-		return nil
-	}
-	amount, _, err := apd.NewFromString(decimal)
-	if err != nil || amount.Exponent > maxDigits || amount.Exponent < -maxDigits {
-		return nil
-	}
-	return amount.Abs(amount)
+	return j.Money(s.amount.Text('f'), s.currency)
 }

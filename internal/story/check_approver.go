@@ -22,7 +22,7 @@ func (j *judge) checkAuthority() {
 	for _, approval := range j.approvals {
 		var v verdict
 		var periods []trilha.Period
-		amount, currency, source := j.amountApproved(approval)
+		approved, sources := j.amountApproved(approval)
 		switch {
 		case j.rule.Permission == "":
 			v = notChecked("authority.unconfigured")
@@ -33,39 +33,40 @@ func (j *judge) checkAuthority() {
 		case len(*j.Holders) == 0:
 			v = notChecked("authority.unrecorded")
 		default:
-			v, periods = j.weigh(approval, amount, currency)
+			v, periods = j.weigh(approval, approved.amount, approved.currency)
 		}
-		records, limit, written := citing(approval.Step), "", ""
+		records, limit, grantor := citing(approval.Step), "", ""
 		for _, p := range periods {
 			if authority.Covers(p, approval.at) {
 				p.Revocation = nil // What became of the approver later is no part of this story.
 			}
-			records, limit = append(records, authority.Records(p)...), j.amount(p.Limit, p.Currency)
+			records, limit, grantor = append(records, authority.Records(p)...), j.amount(p.Limit, p.Currency), p.GrantedBy
 		}
-		if amount != nil {
-			if written = j.amount(amount.Text('f'), currency); limit != "" && source != nil {
-				records = append(records, citing(source)...)
-			}
+		if limit != "" {
+			records = append(records, citing(sources...)...)
 		}
-		j.report(name, v, records, "Who", approval.decider(), "Permission", j.rule.Permission, "At", j.Moment(approval.at), "Limit", limit, "Amount", written,
-			"Late", v.result == trilha.Passed && periods[0].AfterTheFact && periods[0].RecordedAt.After(approval.Seal.RecordedAt))
+		j.report(name, v, records, "Who", approval.decider(), "Permission", j.rule.Permission, "At", j.Moment(approval.at), "Limit", limit, "Amount", j.written(approved),
+			"Grantor", grantor, "Late", v.result == trilha.Passed && periods[0].AfterTheFact && periods[0].RecordedAt.After(approval.Seal.RecordedAt))
 	}
 }
 
-// amountApproved returns what ran on an approval or else what was proposed, or nil.
-func (j *judge) amountApproved(approval moment) (_ *apd.Decimal, currency string, source *act.Step) {
-	var o act.Outcome
+// amountApproved returns what ran on an approval or else what was proposed, with the steps that say so.
+func (j *judge) amountApproved(approval moment) (approved sum, sources []*act.Step) {
 	if run, ok := j.runOf(approval); ok {
-		o, source = j.outcomeOf(run), run.Step
-	} else if len(j.runs) == 0 { // An attempt that failed may give the amount too.
-		o = j.act.Outcome()
-		source = o.Step
+		p := j.payoutOf[run.Step]
+		approved, sources = sum{p.total, p.currency}, p.steps
+	} else if o := j.act.Outcome(); len(j.runs) == 0 && o.Step != nil { // An attempt that failed may give the amount too.
+		approved, sources = sum{magnitude(o.Amount), o.Currency}, []*act.Step{o.Step}
 	}
-	if executed := magnitude(o.Amount); executed != nil {
-		return executed, o.Currency, source
+	if approved.amount != nil {
+		return approved, sources
 	}
-	source, proposed, _ := j.amountAt(j.rule.ProposedAmount, approval.Time()) // Nil if it cannot be read.
-	return proposed, o.Currency, source
+	proposal := j.proposed.last(approval.Step, approval.Step)
+	proposed, _ := j.proposed.read(proposal)
+	if proposed.amount == nil {
+		return sum{}, nil
+	}
+	return sum{proposed.amount, cmp.Or(approved.currency, proposed.currency)}, []*act.Step{proposal}
 }
 
 // weigh returns the periods that decide the verdict.
@@ -114,6 +115,8 @@ func (j *judge) checkSelfApproval() {
 		switch {
 		case !isNamed(approval.decider()) || len(requests) == 0:
 			v = notChecked("self.unnamed")
+		case own < 0 && j.mayHaveAsked(approval) != nil:
+			v, steps = notChecked("self.unclear"), []*act.Step{j.mayHaveAsked(approval), approval.Step}
 		case own < 0:
 			v = passed("self.another")
 		case j.rule.SelfApproval == nil:
@@ -123,6 +126,20 @@ func (j *judge) checkSelfApproval() {
 		}
 		j.report("self_approval", v, citing(steps...), "Who", approval.decider())
 	}
+}
+
+// mayHaveAsked returns an earlier step of the approver's own, if the act has no
+// proposal to say which step is the request and no rule allows them to approve it.
+func (j *judge) mayHaveAsked(approval moment) *act.Step {
+	if j.act.Has("proposal") || j.rule.SelfApproval == nil || *j.rule.SelfApproval {
+		return nil
+	}
+	for i := 0; &j.act.Steps[i] != approval.Step; i++ {
+		if step := &j.act.Steps[i]; step.Tree.TextAt("actor", "id") == approval.decider() && step.Tree.Get("decision") == nil && !isReview(&step.Stored) {
+			return step
+		}
+	}
+	return nil
 }
 
 // A request is a step in which somebody asked for the act.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/act"
 )
 
@@ -61,13 +62,20 @@ func (j *judge) checkApprovalTimes() {
 		if !ok {
 			continue
 		}
-		j.report("approved_after_execution", orderOf(approval, run), citing(approval.Step, run.Step),
+		v := orderOf(approval, run)
+		if start, ok := j.starts[run.Tree.TextAt("execution", "external_id")]; ok && v.result == trilha.Passed && approval.isDated && approval.at.After(start.at) {
+			v, run = notChecked("approval.meanwhile"), start
+		}
+		j.report("approved_after_execution", v, citing(approval.Step, run.Step),
 			"Approved", j.Moment(approval.at), "Ran", j.Moment(run.at), "Gap", approval.at.Sub(run.at).Round(time.Millisecond))
 	}
 }
 
 // runOf returns the run that an approval is for, unless that is yet to come.
 func (j *judge) runOf(approval moment) (moment, bool) {
+	if j.payoutOf[approval.Step] != nil && approval.Tree.Get("proposal") != nil { // The event is a whole act, as those of a batch are.
+		return j.runs[slices.IndexFunc(j.runs, func(run moment) bool { return run.Step == approval.Step })], true
+	}
 	// A new proposal leaves the runs before it to earlier decisions.
 	runs := j.runs
 	if proposal := j.lastWith([]string{"proposal"}, approval.at); proposal != nil && proposal != approval.Step {

@@ -19,7 +19,13 @@ type judge struct {
 	decisions, approved, runs []moment
 	// approvals are those of approved that do not only repeat an earlier one.
 	approvals []moment
-	checks    []trilha.Check
+	// starts has, by external id, when an execution was handed to the system that ran it.
+	starts          map[string]moment
+	proposed, shown stated
+	// payouts are those that took effect. payoutOf has every run's.
+	payouts  []*payout
+	payoutOf map[*act.Step]*payout
+	checks   []trilha.Check
 }
 
 // A moment is when a step's decision was made, or its execution ran.
@@ -38,8 +44,10 @@ func (m moment) decider() string { return m.Tree.TextAt(deciderOf(&m.Stored), "i
 func (m moment) precedes(run moment) bool { return m.Step == run.Step || !m.at.After(run.at) }
 
 func (t *teller) checks(a *act.Act) []trilha.Check {
-	j := &judge{teller: t, act: a, rule: t.Actions.For(a)}
+	j := &judge{teller: t, act: a, rule: t.Actions.For(a), starts: map[string]moment{}, payoutOf: map[*act.Step]*payout{}}
+	j.proposed, j.shown = statedAt(a, j.rule.ProposedAmount), statedAt(a, j.rule.ShownAmount)
 	j.findMoments()
+	j.findPayouts()
 	j.checkRejections()
 	j.checkApprovalTimes()
 	j.checkAmounts()
@@ -58,6 +66,9 @@ func (j *judge) findMoments() {
 		// What never ended may have run too.
 		if status == "ok" || isLast && (status == act.Unstated || status == "started" || status == "unknown") {
 			j.runs = append(j.runs, m)
+		}
+		if id := step.Tree.TextAt("execution", "external_id"); status == "started" && isNamed(id) && m.isDated && j.starts[id].Step == nil {
+			j.starts[id] = m
 		}
 		if at, ok := answeredAt(&step.Tree); ok {
 			m.at, m.isDated = at, true

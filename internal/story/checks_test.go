@@ -25,6 +25,12 @@ func ran(time, amount string) step {
 	return step{time, "core", `"execution":{"status":"ok","external_id":"E` + time + `","currency":"BRL","amount":"` + amount + `"}`}
 }
 
+// whole is proposed, approved and run in one event.
+func whole(id, amount string) step {
+	return step{"12:00:00", "cli", fmt.Sprintf(`"proposal":{"amount":%s},"decision":"approved","reviewer":{"id":"ana"},`+
+		`"execution":{"status":"ok","external_id":%q,"currency":"BRL","amount":%[1]q}`, amount, id)}
+}
+
 func (s step) and(members string) step { return step{s.time, s.actor, s.members + "," + members} }
 
 func TestChecks(t *testing.T) {
@@ -77,6 +83,7 @@ func TestChecks(t *testing.T) {
 		{"a second approver after the run", "pix", []step{asked, approved, paid, decided("13:00:00", "approved", "new", "")}, order, ok + " " + bad, "1h0m0s later", "3 2"},
 		{"the decision repeated afterwards", "pix", []step{asked, approved, paid, decided("13:00:00", "approved", "ana", "")}, order, ok, "no later", "1 2"},
 		{"the approval of a new proposal", "pix", []step{asked, approved, paid, proposed("13:00:00", "1"), decided("14:00:00", "approved", "new", "")}, order, ok, "no later", "1 2"},
+		{"sent to the bank before the approval", "pix", []step{asked, {"10:59:00", "core", `"execution":{"status":"started","external_id":"E12:00:00"}`}, approved, paid}, order, open, "1m0s after its start", "2 1"},
 		{"an undated approval", "pix", []step{asked, paid, decided("", "approved", "ana", "")}, order, open, "does not say when", "2 1"},
 		{"one event, no time of approval", "pix", []step{paid.and(`"decision":"approved"`)}, order, open, "One record holds both", "0"},
 		{"one event, approved first", "pix", inOne("11:59:00Z"), order, ok, "no later", "1"},
@@ -95,10 +102,27 @@ func TestChecks(t *testing.T) {
 		{"a hostile number", "pix", []step{proposed("10:00:00", "1e99999"), paid}, asProposed, open, "does not hold an amount", "0 1"},
 		{"amounts not configured", "loan", []step{asked, approved, paid}, asProposed, open, "no proposed_amount", "2"},
 		{"as shown", "pix", []step{asked, approved, paid}, asShown, ok, "is the one that was shown", "1 2"},
-		{"shown less", "pix", []step{asked, decided("11:00:00", "approved", "ana", "R$ 230,00"), paid.and(`"shown_to_human":{"amount":"2300.00"}`)}, asShown, bad, "shown was 230.00", "1 2"},
+		{"shown less", "pix", []step{asked, decided("11:00:00", "approved", "ana", "R$ 230,00"), paid.and(`"shown_to_human":{"amount":"2300.00"}`)}, asShown, bad, "shown was BRL 230.00", "1 2"},
 		{"shown ambiguously", "pix", []step{asked, decided("11:00:00", "approved", "ana", "2.300"), paid}, asShown, open, "thousands or decimals", "1 2"},
+		{"shown in reais, ran in dollars", "pix", []step{asked, approved, {"12:00:00", "core", `"execution":{"status":"ok","amount":"2300.00","currency":"usd"}`}}, asShown, bad, "usd 2,300.00, but the amount shown was BRL 2,300.00", "1 2"},
+		{"proposed in euros", "pix", []step{proposed("10:00:00", `2300,"currency":"EUR"`), paid}, asProposed, bad, "proposed was EUR 2,300", "0 1"},
+		{"a currency in the name", "schedule_pix", []step{{"10:00:00", "cli", `"proposal":{"amount_brl":"9"},"execution":{"status":"ok","amount":"9","currency":"USD"}`}}, asProposed, bad, "proposed was BRL 9", "0"},
+		{"any dollar", "pix", []step{decided("11:00:00", "approved", "ana", "$2,300.00"), paid}, asShown, ok, "is the one", "0 1"},
+		{"paid twice", "pix", []step{asked, approved, paid, ran("12:00:05", "2300.00")}, asShown, bad, "ran 2 times, for a total of BRL 4,600.00", "1 2 3"},
+		{"in instalments", "pix", []step{asked, approved, ran("12:00:00", "2000"), ran("13:00:00", "300.00")}, asProposed, ok, "BRL 2,300.00 in 2 executions", "0 2 3"},
+		{"reported twice", "pix", []step{asked, approved, paid, {"13:00:00", paid.actor, paid.members}}, asProposed, ok, "BRL 2,300.00, is", "0 2 3"},
+		{"paid and reversed", "pix", []step{asked, approved, paid, ran("13:00:00", "-2300.00")}, asProposed, ok, "BRL 2,300.00, is", "0 2 3"},
+		{"a batch at one instant", "pix", []step{whole("A", "1"), whole("B", "9000")}, asProposed, ok + " " + ok, "BRL 9,000, is", "1"},
+		{"a batch under one approval", "pix", []step{
+			proposed("10:00:00", "1").and(subject("payment", "a")), proposed("10:00:01", "2").and(subject("payment", "b")), approved,
+			ran("12:00:00", "1").and(subject("payment", "a")), ran("12:00:01", "2").and(subject("payment", "b")),
+		}, asProposed, ok + " " + ok, "BRL 2, is", "1 4"},
+		{"shown less, yet to run", "pix", []step{proposed("10:00:00", "23000"), approved}, asShown, bad, "proposed was 23,000, but whoever approved it was shown BRL 2,300.00", "0 1"},
+		{"shown as proposed, yet to run", "pix", []step{asked, approved}, asShown, "", "", ""},
 
-		{"at the limit", "pix", []step{approved, ran("12:00:00", "5000")}, held, ok, "up to BRL 5,000.00.", "0 g-ana 1"},
+		{"over the limit in instalments", "pix", []step{approved, ran("12:00:00", "3000"), ran("13:00:00", "3000")}, held, bad, "was for BRL 6,000", "0 g-ana 1 2"},
+		{"each of a batch", "pix", []step{whole("A", "1"), whole("B", "9000")}, held, ok + " " + bad, "was for BRL 9,000", "1 g-ana"},
+		{"at the limit", "pix", []step{approved, ran("12:00:00", "5000")}, held, ok, "up to BRL 5,000.00, granted by hr.", "0 g-ana 1"},
 		{"over the limit", "pix", []step{approved, ran("12:00:00", "5000.01")}, held, bad, "only up to BRL 5,000.00", "0 g-ana 1"},
 		{"over the limit, yet to run", "pix", []step{proposed("10:00:00", "6000"), approved}, held, bad, "was for 6,000", "1 g-ana 0"},
 		{"a limit and no amount", "pix", []step{approved}, held, open, "No record gives the amount", "0 g-ana"},
@@ -117,6 +141,7 @@ func TestChecks(t *testing.T) {
 		{"through their agent", "pix", []step{{"10:00:00", `bot","type":"agent`, `"on_behalf_of":{"id":"cli"}`}, by("cli")}, self, bad, "forbids", "0 1"},
 		{"asked by support", "pix", []step{{"10:00:00", "attendant", `"on_behalf_of":{"id":"cli"}`}, by("cli")}, self, ok, "not the one", "0 1"},
 		{"only the review is recorded", "pix", []step{{"11:00:00", `ana","type":"reviewer`, `"decision":"approved"`}}, self, open, "do not identify both", "0"},
+		{"no proposal says who asked", "pix", []step{{"09:00:00", "importer", `"source":"batch"`}, {"10:00:00", "ana", `"source":"web"`}, approved}, self, open, "acted earlier", "1 2"},
 		{"allowed", "schedule_pix", []step{asked, by("cli")}, self, ok, "allows", "0 1"},
 		{"no rule on it", "loan", []step{asked, by("cli")}, self, open, "no self_approval", "0 1"},
 	}
@@ -150,8 +175,11 @@ func TestChecks(t *testing.T) {
 		}
 	}
 
+	s.Record(st.Event("run", "pix", "core", `"correlation_id":"too-late"`, paid.members), st.Event("no", "pix", "app", `"correlation_id":"too-late"`, rejected.members))
+	want(t, "rejected too late", tell(s.Client, "too-late").Acts[0].Summary, "“pix” ran, for BRL 2,300.00. The last decision on it is a rejection.")
+
 	s.Record(st.Event("late", "pix", "cli", at("2026-03-10T11:00:00Z"), `"decision":"approved","reviewer":{"id":"late"}`))
 	s.Record(authorityEvent("g-late", "granted", "late", "2026-01-01T00:00:00Z", `"permissions":["pix:approve"]`))
 	want(t, "a backdated grant", tell(s.Client, "late").Acts[0].Checks[0].Text,
-		"late held pix:approve on 10 Mar 2026 08:00:00 UTC-03:00, with no limit. But that grant was recorded after the fact, and after this approval.")
+		"late held pix:approve on 10 Mar 2026 08:00:00 UTC-03:00, with no limit, granted by hr. But that grant was recorded after the fact, and after this approval.")
 }

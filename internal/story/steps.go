@@ -156,8 +156,10 @@ func (n *narrator) tellAuthority(field, auth string) {
 	if auth != "" {
 		claims = append(claims, n.Say("authority.auth", "Auth", auth))
 	}
-	if len(claims) > 0 {
-		n.say("authority", "authority.claimed", nil, "Who", n.text(field, "id"), "Claims", strings.Join(claims, "; "))
+	s := n.statement("authority", n.Say("authority.claimed", "Who", n.text(field, "id"), "Claims", strings.Join(claims, "; ")), cite(n.record))
+	// One person is often both the actor and the reviewer.
+	if len(claims) > 0 && !slices.ContainsFunc(n.said, func(said trilha.Statement) bool { return said.Text == s.Text }) {
+		n.said = append(n.said, s)
 	}
 }
 

@@ -108,6 +108,9 @@ func (t *teller) summary(a *act.Act, o act.Outcome) string {
 	if delete(executions, ""); len(executions) > 1 && o.Status != act.Rejected {
 		summary += " " + t.Say("summary.executions", "Executions", len(executions))
 	}
+	if o.Ran() && o.Decision == act.Rejected {
+		summary += " " + t.Say("summary.despite")
+	}
 	// A correction can make a contradiction go away, so it is never left for the details.
 	if corrections := len(a.Events) - len(a.Steps); corrections > 0 {
 		summary += " " + t.Say("summary.corrected", "Count", corrections)

@@ -36,6 +36,7 @@ kind.subject: a subject
 
 summary.act: '{{if .Began}}The act that began with {{end}}“{{.Action}}”'
 summary.executions: 'That is the last of its {{.Executions}} executions.'
+summary.despite: The last decision on it is a rejection.
 summary.corrected:
   one: Its records were corrected once.
   other: 'Its records were corrected {{.Count}} times.'
@@ -93,6 +94,7 @@ correction.by: 'The event {{.Event}} corrected this one, on {{.At}}. The checks 
 correction.absent: 'It says that it corrects {{.Event}}, which is not among the events available.'
 record: 'Sealed on {{.At}}, as sent by {{.Token}}.{{if .Undated}} It does not say when it occurred, so this time orders it.{{end}}{{with .Erased}} These originals have been erased: {{.}}.{{end}}'
 
+missing.decision: No record says that it was approved, or decided automatically.
 missing.reviewer: No record says who approved it.
 missing.shown_to_human: No record says what the person was shown.
 missing.prompt_version: No record says which version of the prompt was used.
@@ -121,8 +123,9 @@ check.approval.meanwhile: 'Whether it was approved before it took effect. The ap
 
 amount.proposed: proposed
 amount.shown: shown
-check.amount.same: 'The amount that ran, {{.Executed}}, is the one that was {{.What}}.'
-check.amount.other: 'It ran for {{.Executed}}, but the amount {{.What}} was {{.Stated}}.'
+check.amount.same: 'The amount that ran, {{.Executed}}{{if gt .Executions 1}} in {{.Executions}} executions{{end}}, is the one that was {{.What}}.'
+check.amount.other: 'It ran {{if gt .Executions 1}}{{.Executions}} times, for a total of{{else}}for{{end}} {{.Executed}}, but the amount {{.What}} was {{.Stated}}.'
+check.amount.misshown: 'The amount proposed was {{.Proposed}}, but whoever approved it was shown {{.Shown}}.'
 check.amount.hidden: 'Whether the amount that ran is the one {{.What}}. This access does not cover amounts.'
 check.amount.unconfigured: 'Whether the amount that ran is the one {{.What}}. The configuration gives this action no {{.Key}}.'
 check.amount.unexecuted: 'Whether the amount that ran is the one {{.What}}. No record gives a usable amount that ran.'
@@ -130,7 +133,7 @@ check.amount.absent: 'Whether the amount that ran is the one {{.What}}. No recor
 check.amount.ambiguous: 'Whether the amount that ran is the one {{.What}}. The separator in {{.Path}} could mean thousands or decimals.'
 check.amount.unreadable: 'Whether the amount that ran is the one {{.What}}. {{.Path}} does not hold an amount.'
 
-check.authority.held: '{{.Who}} held {{.Permission}} on {{.At}}, {{with .Limit}}up to {{.}}{{else}}with no limit{{end}}.{{if .Late}} But that grant was recorded after the fact, and after this approval.{{end}}'
+check.authority.held: '{{.Who}} held {{.Permission}} on {{.At}}, {{with .Limit}}up to {{.}}{{else}}with no limit{{end}}, granted by {{.Grantor}}.{{if .Late}} But that grant was recorded after the fact, and after this approval.{{end}}'
 check.authority.lacking: '{{.Who}} approved it, but held no grant of {{.Permission}} on {{.At}}.'
 check.authority.exceeded: 'The act was for {{.Amount}}, but on {{.At}} {{.Who}}, who approved it, held {{.Permission}} only up to {{.Limit}}.'
 check.authority.incomparable: 'Whether it was within the limit of {{.Who}}, who held {{.Permission}} up to {{.Limit}}. {{with .Amount}}The amount, {{.}}, is in another currency.{{else}}No record gives the amount.{{end}}'
@@ -145,6 +148,7 @@ check.self.forbidden: '{{.Who}} approved their own request, which the rule for t
 check.self.allowed: '{{.Who}} approved their own request, which the rule for this action allows.'
 check.self.another: '{{.Who}}, who approved it, is not the one who asked.'
 check.self.unconfigured: 'Whether {{.Who}} could approve their own request, as they did. The configuration gives this action no self_approval.'
+check.self.unclear: 'Whether {{.Who}} approved their own request. They acted earlier in this flow, and no record has a proposal to say who asked.'
 check.self.unnamed: Whether whoever asked also approved. The records do not identify both.
 
 read.by:

@@ -36,6 +36,7 @@ kind.subject: um objeto
 
 summary.act: 'O ato {{if .Began}}que começou com {{end}}“{{.Action}}”'
 summary.executions: 'Essa é a última de suas {{.Executions}} execuções.'
+summary.despite: A última decisão sobre ele é uma rejeição.
 summary.corrected:
   one: Seus registros foram corrigidos uma vez.
   other: 'Seus registros foram corrigidos {{.Count}} vezes.'
@@ -93,6 +94,7 @@ correction.by: 'O evento {{.Event}} corrigiu este, em {{.At}}. As conferências 
 correction.absent: 'O evento diz corrigir {{.Event}}, que não está entre os eventos disponíveis.'
 record: 'Selado em {{.At}}, conforme enviado por {{.Token}}.{{if .Undated}} O evento não diz quando ocorreu, por isso é ordenado por este horário.{{end}}{{with .Erased}} Estes originais foram eliminados: {{.}}.{{end}}'
 
+missing.decision: Nenhum registro diz que o ato foi aprovado, ou decidido automaticamente.
 missing.reviewer: Nenhum registro diz quem aprovou.
 missing.shown_to_human: Nenhum registro diz o que foi exibido à pessoa.
 missing.prompt_version: Nenhum registro diz qual versão do prompt foi usada.
@@ -121,8 +123,9 @@ check.approval.meanwhile: 'Se a aprovação veio antes de o ato ter efeito. Ela 
 
 amount.proposed: proposto
 amount.shown: exibido
-check.amount.same: 'O valor executado, {{.Executed}}, é o mesmo que foi {{.What}}.'
-check.amount.other: 'O valor executado foi {{.Executed}}, mas o valor {{.What}} foi {{.Stated}}.'
+check.amount.same: 'O valor executado, {{.Executed}}{{if gt .Executions 1}} em {{.Executions}} execuções{{end}}, é o mesmo que foi {{.What}}.'
+check.amount.other: 'O valor executado foi {{.Executed}}{{if gt .Executions 1}}, somadas {{.Executions}} execuções{{end}}, mas o valor {{.What}} foi {{.Stated}}.'
+check.amount.misshown: 'O valor proposto foi {{.Proposed}}, mas quem aprovou viu {{.Shown}}.'
 check.amount.hidden: 'Se o valor executado é o valor {{.What}}. Este acesso não abrange valores.'
 check.amount.unconfigured: 'Se o valor executado é o valor {{.What}}. A configuração não define {{.Key}} para esta ação.'
 check.amount.unexecuted: 'Se o valor executado é o valor {{.What}}. Nenhum registro traz um valor executado utilizável.'
@@ -130,7 +133,7 @@ check.amount.absent: 'Se o valor executado é o valor {{.What}}. Nenhum registro
 check.amount.ambiguous: 'Se o valor executado é o valor {{.What}}. O separador em {{.Path}} pode indicar milhares ou decimais.'
 check.amount.unreadable: 'Se o valor executado é o valor {{.What}}. {{.Path}} não contém um valor.'
 
-check.authority.held: '{{.Who}} tinha {{.Permission}} em {{.At}}, {{with .Limit}}até {{.}}{{else}}sem limite{{end}}.{{if .Late}} Mas essa concessão foi registrada retroativamente, depois desta aprovação.{{end}}'
+check.authority.held: '{{.Who}} tinha {{.Permission}} em {{.At}}, {{with .Limit}}até {{.}}{{else}}sem limite{{end}}, por concessão de {{.Grantor}}.{{if .Late}} Mas essa concessão foi registrada retroativamente, depois desta aprovação.{{end}}'
 check.authority.lacking: '{{.Who}} aprovou, mas não tinha concessão de {{.Permission}} em {{.At}}.'
 check.authority.exceeded: 'O ato foi de {{.Amount}}, mas em {{.At}} {{.Who}}, que o aprovou, tinha {{.Permission}} só até {{.Limit}}.'
 check.authority.incomparable: 'Se o ato estava dentro do limite de {{.Who}}, que tinha {{.Permission}} até {{.Limit}}. {{with .Amount}}O valor, {{.}}, está em outra moeda.{{else}}Nenhum registro traz o valor.{{end}}'
@@ -145,6 +148,7 @@ check.self.forbidden: '{{.Who}} aprovou o próprio pedido, o que a regra desta a
 check.self.allowed: '{{.Who}} aprovou o próprio pedido, o que a regra desta ação permite.'
 check.self.another: '{{.Who}}, que aprovou, não é quem pediu.'
 check.self.unconfigured: 'Se {{.Who}} podia aprovar o próprio pedido, como fez. A configuração não define self_approval para esta ação.'
+check.self.unclear: 'Se {{.Who}} aprovou o próprio pedido. Essa pessoa agiu antes neste fluxo, e nenhum registro traz uma proposta que diga quem pediu.'
 check.self.unnamed: Se quem pediu também aprovou. Os registros não identificam os dois.
 
 read.by:
