@@ -35,6 +35,10 @@ func TestALawyerFollowsADisputedPix(t *testing.T) {
 		t.Error("the CPF shows before it is revealed")
 	}
 
+	// The customer's complaint is another act, on the same payment.
+	b.follow("#subjects a")
+	b.wants(".timeline h3", "pix.sent\ndispute.opened")
+
 	b.click("#reveal summary")
 	b.enter("#reveal [name=reason]", "inspection 12")
 	b.wants(".timeline", "Meu CPF é "+demo.CustomerCPF)

@@ -1,15 +1,22 @@
 package console
 
 import (
+	"slices"
+
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/access"
+	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/dossier"
 )
 
 type storyPage struct {
 	trilha.Story
 	IsRevealed bool
+	// Subjects lead to other acts on the same things, such as a payment's dispute.
+	Subjects []string
 }
+
+const maxSubjects = 5
 
 func (c *call) storyOrder(reveal bool) access.StoryOrder {
 	order := access.StoryOrder{ID: c.params.Get("id"), As: c.params.Get("as"), Language: c.language.Language, Reveal: reveal}
@@ -33,7 +40,17 @@ func (c *call) tell(order access.StoryOrder) error {
 	if err != nil {
 		return err
 	}
-	return c.show("story", storyPage{story, order.Reveal})
+	page := storyPage{Story: story, IsRevealed: order.Reveal}
+	entries, err := readEntries(story.Events)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if id := e.Text("subject.id"); id != "" && !act.IsWithheld(id) && len(page.Subjects) < maxSubjects && !slices.Contains(page.Subjects, id) {
+			page.Subjects = append(page.Subjects, id)
+		}
+	}
+	return c.show("story", page)
 }
 
 func (c *call) dossier() error {

@@ -61,3 +61,11 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestCurrency(t *testing.T) {
+	for text, want := range map[string]string{"R$2.300,00": "BRL", "2.300,00 reais": "BRL", "US$ 5": "USD", "usd": "USD", "5€": "EUR", "$5": "", "15,50 D": "", "5": ""} {
+		if got := money.Currency(text); got != want {
+			t.Errorf("%s is in %q, want %q", text, got, want)
+		}
+	}
+}

@@ -130,6 +130,7 @@ func TestWhoCouldApproveInMarch(t *testing.T) {
 	const march = "permission=pix:approve&over=10000&since=2026-03&until=2026-04"
 	want(t, "in March", holders(march), "dollars just-over last-second left-in-march unlimited")
 	want(t, "in reais", holders(march+"&currency=brl"), "just-over last-second left-in-march unlimited")
+	want(t, "as a Brazilian writes it", holders(strings.Replace(march, "10000", "R$+10.000,00", 1)), "just-over last-second left-in-march unlimited")
 	want(t, "by role", holders("role=director"), "unlimited")
 	want(t, "the window", st.JSON(ask(march).Window), `{"time_zone":"America/Sao_Paulo","since":"2026-03-01T03:00:00Z","until":"2026-04-01T03:00:00Z"}`)
 	p := ask("holder=left-in-march").Holders[0].Periods[0]
@@ -145,7 +146,7 @@ func TestWhoCouldApproveInMarch(t *testing.T) {
 	if strings.Contains(strings.ToLower(s.Get("/v1/export?format=jsonl&system=true").OK()), "now@") {
 		t.Error("a holder that was asked for is in the log")
 	}
-	for _, query := range []string{"over=10.000", "over=10,000", "over=NaN", "since=2026-03&until=2026-03", "since=01/03/2026", "limit=5"} {
+	for _, query := range []string{"over=10.000", "over=10,000", "over=NaN", "over=-1", "since=2026-03&until=2026-03", "since=01/03/2026", "limit=5"} {
 		s.Get("/v1/authority?" + query).Refused(http.StatusBadRequest)
 	}
 }

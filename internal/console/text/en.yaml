@@ -499,13 +499,16 @@ page.story.download_masked: Download, masked
 page.story.download_with_personal: Download with personal data
 page.story.only_this_act: Only this act
 page.story.what_is_missing: What is missing
+page.story.same_subject: On the same subject
+page.story.all_its_acts: All its acts
+page.story.its_history: Its history
 page.story.checks: Checks
 page.story.who_has_read: Who has read it
 page.story.who_asked_what: Who asked, what the model proposed, what was shown, who approved and what ran.
 page.story.id_of_event: The id of an event, flow, payment, job or trace
 page.story.any_one_id: Any one id of the act will do. If you know only the customer, search for them and open one of their events.
 page.story.records_show_contradictions: {one: "The records show {{.N}} contradiction", other: "The records show {{.N}} contradictions"}
-page.story.nothing_it_has: Nothing. It has all the evidence that it needs.
+page.story.nothing_it_has: Nothing that the rules ask of this act.
 page.story.not_checked_beyond: Not checked beyond the fields that your role sees.
 page.story.kind_of_id: Kind of id
 page.story.any_kind: Any kind

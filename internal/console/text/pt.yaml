@@ -443,7 +443,7 @@ page.reconcile.statement: Extrato
 page.reconcile.trail: Trilha
 page.reconcile.only_first_1: Só as primeiras 1.000 de cada tipo estão listadas. O comando trilha reconcile lista todas.
 page.reconcile.record_of_this: O registro desta conciliação
-page.reconcile.that_of_acts: A dos atos listados. Pode terminar em *.
+page.reconcile.that_of_acts: A ação que registra esses atos, como pix.*
 page.reconcile.pix_api_and: Arquivos da API Pix e do BigQuery dispensam colunas.
 page.reconcile.it_gives_period: Define o período.
 page.reconcile.more_options: Mais opções
@@ -499,13 +499,16 @@ page.story.download_masked: Baixar mascarado
 page.story.download_with_personal: Baixar com os dados pessoais
 page.story.only_this_act: Só este ato
 page.story.what_is_missing: O que falta
+page.story.same_subject: Sobre o mesmo objeto
+page.story.all_its_acts: Todos os atos
+page.story.its_history: Histórico
 page.story.checks: Conferências
 page.story.who_has_read: Quem leu
 page.story.who_asked_what: Quem pediu, o que o modelo propôs, o que foi mostrado, quem aprovou e o que foi executado.
 page.story.id_of_event: O id de um evento, fluxo, pagamento, job ou trace
 page.story.any_one_id: Qualquer id do ato serve. Se você só conhece o cliente, busque por ele e abra um dos seus eventos.
 page.story.records_show_contradictions: {one: "Os registros mostram {{.N}} contradição", other: "Os registros mostram {{.N}} contradições"}
-page.story.nothing_it_has: Nada. O ato tem todas as evidências exigidas.
+page.story.nothing_it_has: Nada do que as regras exigem deste ato.
 page.story.not_checked_beyond: Não conferido além dos campos que o seu papel vê.
 page.story.kind_of_id: Tipo de id
 page.story.any_kind: Qualquer tipo
