@@ -235,8 +235,11 @@ func TestOperatingAnOutbox(t *testing.T) {
 	want(1, "watch list", "a trigger is disabled")
 	want(0, "watch remove payments", "No longer watching public.payments.")
 	want(0, "relay --once", "No row is waiting.")
+	if settled := server.Get("/v1/findings?status=settled").OK(); !strings.Contains(settled, "1 row set aside") {
+		t.Errorf("the discard's finding should have replaced the refusal's: %s", settled)
+	}
 	open := server.Get("/v1/findings").OK()
-	for _, text := range []string{"1 row set aside", "ran INSERT on public.payments", "ticket-7", "a trigger is disabled", "stopped the watch"} {
+	for _, text := range []string{"ran INSERT on public.payments", "ticket-7", "a trigger is disabled", "stopped the watch"} {
 		if !strings.Contains(open, text) {
 			t.Errorf("no finding has %q: %s", text, open)
 		}
