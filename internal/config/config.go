@@ -9,11 +9,11 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 	_ "time/tzdata" // Small containers have no zone database.
 
 	"github.com/trilha-audit/trilha/internal/anchor"
+	"github.com/trilha-audit/trilha/internal/search"
 )
 
 // Config is everything that can be set on a server.
@@ -104,11 +104,8 @@ func loadZone(name string) (*time.Location, error) {
 // checkPattern refuses what was plainly meant to match something else: a
 // pattern that matches nothing would leave confidential records in view.
 func checkPattern(pattern string) error {
-	switch {
-	case pattern == "" || pattern != strings.TrimSpace(pattern):
-		return fmt.Errorf("%q is empty or has spaces around it; write an action, such as report_suspicious_activity or aml.*", pattern)
-	case strings.Contains(strings.TrimSuffix(pattern, "*"), "*"):
-		return fmt.Errorf("%q has a * before its end; only a trailing * is allowed, as in aml.*", pattern)
+	if err := search.CheckPattern(pattern); err != nil {
+		return fmt.Errorf("%q %w", pattern, err)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json/v2"
@@ -98,17 +99,28 @@ func appendTimes(value []byte, times []int64) []byte {
 	return value
 }
 
-func decodeTimes(times []int64, value []byte) ([]int64, error) {
+// A timeDecoder reads a page of times only as far as it is asked.
+type timeDecoder struct {
+	times []int64
+	rest  []byte
+}
+
+func (d *timeDecoder) reset(value []byte) { d.times, d.rest = d.times[:0], bytes.Clone(value) }
+
+func (d *timeDecoder) at(place int) (int64, error) {
 	var t int64
-	for len(value) > 0 {
-		difference, size := binary.Varint(value)
+	if len(d.times) > 0 {
+		t = d.times[len(d.times)-1]
+	}
+	for len(d.times) <= place {
+		difference, size := binary.Varint(d.rest)
 		if size <= 0 {
-			return nil, ErrDamaged
+			return 0, ErrDamaged
 		}
 		t += difference
-		times, value = append(times, t), value[size:]
+		d.times, d.rest = append(d.times, t), d.rest[size:]
 	}
-	return times, nil
+	return d.times[place], nil
 }
 
 func appendOffsets(value []byte, offsets []uint16) []byte {

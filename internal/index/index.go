@@ -206,44 +206,47 @@ func (x *Index) Labels(keep func(string) bool) (labels []string, complete bool) 
 	return labels, len(x.labels) < maxLabels
 }
 
-// Lookup returns, for each term, the ascending indexes of the records with it.
-func (x *Index) Lookup(ctx context.Context, terms []Term) ([][]int64, error) {
-	inMemory := make([][]int64, len(terms))
+// Lookup returns, ascending, the indexes of the records with any of terms.
+func (x *Index) Lookup(ctx context.Context, terms []Term) (found []int64, err error) {
+	// In order, the store reads each of its blocks once.
+	terms = slices.Compact(slices.Sorted(slices.Values(terms)))
 	x.mu.RLock()
 	zones := x.stored.zones
 	for _, s := range x.recent {
-		for i, term := range terms {
-			inMemory[i] = s.appendIndexes(inMemory[i], s.offsets(term))
+		for _, term := range terms {
+			found = s.appendIndexes(found, s.offsets(term))
 		}
 	}
 	x.mu.RUnlock()
-	if len(zones) == 0 {
-		return inMemory, nil
-	}
-
-	found := make([][]int64, len(terms))
-	err := x.read(ctx, func(c Cursor) error {
-		c.Expect(func(yield func([]byte) bool) {
-			for i := 0; i < len(terms) && yield(termKey(terms[i], 0)); i++ {
-			}
+	if len(zones) > 0 && len(terms) > 0 {
+		err = x.read(ctx, func(c Cursor) (err error) {
+			found, err = appendStored(found, c, zones, terms)
+			return err
 		})
-		for i, term := range terms {
-			for ok := c.SeekGroup(termKey(term, 0)); ok; ok = c.Next() {
-				number := segmentOf(c.Key())
-				if int(number) >= len(zones) {
-					break // Stored since, so already found in memory.
-				}
-				offsets, err := decodeOffsets(c.Value(), zones[number].count)
-				if err != nil {
-					return err
-				}
-				found[i] = zones[number].appendIndexes(found[i], offsets)
-			}
-			found[i] = append(found[i], inMemory[i]...)
+	}
+	slices.Sort(found)
+	return slices.Compact(found), err
+}
+
+func appendStored(found []int64, c Cursor, zones []zone, terms []Term) ([]int64, error) {
+	c.Expect(func(yield func([]byte) bool) {
+		for i := 0; i < len(terms) && yield(termKey(terms[i], 0)); i++ {
 		}
-		return nil
 	})
-	return found, err
+	for _, term := range terms {
+		for ok := c.SeekGroup(termKey(term, 0)); ok; ok = c.Next() {
+			number := segmentOf(c.Key())
+			if int(number) >= len(zones) {
+				break // Stored since, so already found in memory.
+			}
+			offsets, err := decodeOffsets(c.Value(), zones[number].count)
+			if err != nil {
+				return nil, err
+			}
+			found = zones[number].appendIndexes(found, offsets)
+		}
+	}
+	return found, nil
 }
 
 // Last returns the highest index of a record with term, or -1.

@@ -29,9 +29,9 @@ type storedReader struct {
 type run struct{ first, last int64 }
 
 type timePage struct {
-	zone  *zone
-	page  int
-	times []int64
+	zone *zone
+	page int
+	timeDecoder
 }
 
 func newStoredReader(cursor Cursor, ascending bool) *storedReader {
@@ -71,7 +71,7 @@ func (r *storedReader) seek(term Term, number uint32) int64 {
 	return -1
 }
 
-func (r *storedReader) timeIn(z *zone, clock int, offset uint16) (t int64, err error) {
+func (r *storedReader) timeIn(z *zone, clock int, offset uint16) (int64, error) {
 	cached, page := &r.pages[clock], int(offset)/timesPerPage
 	if cached.zone != z || cached.page != page {
 		key := clockKey(clock, page, z.number)
@@ -79,12 +79,7 @@ func (r *storedReader) timeIn(z *zone, clock int, offset uint16) (t int64, err e
 			return 0, ErrDamaged
 		}
 		cached.zone, cached.page = z, page
-		if cached.times, err = decodeTimes(cached.times[:0], r.cursor.Value()); err != nil {
-			return 0, err
-		}
+		cached.reset(r.cursor.Value())
 	}
-	if int(offset)%timesPerPage >= len(cached.times) {
-		return 0, ErrDamaged
-	}
-	return cached.times[int(offset)%timesPerPage], nil
+	return cached.at(int(offset) % timesPerPage)
 }

@@ -128,14 +128,14 @@ func (n *Node) Delete(key string) {
 
 // SortMembers puts the members of the object n in canonical order.
 func (n *Node) SortMembers() {
-	slices.SortFunc(n.Items, func(a, b Node) int { return compareKeys(a.Key, b.Key) })
+	slices.SortFunc(n.Items, func(a, b Node) int { return CompareKeys(a.Key, b.Key) })
 }
 
 func (n *Node) find(key string) (int, bool) {
 	low, high := 0, len(n.Items)
 	for low < high {
 		middle := (low + high) / 2
-		switch order := compareKeys(n.Items[middle].Key, key); {
+		switch order := CompareKeys(n.Items[middle].Key, key); {
 		case order == 0:
 			return middle, true
 		case order < 0:
@@ -193,9 +193,9 @@ func (n *Node) AppendShape(dst []byte) []byte {
 	return dst
 }
 
-// compareKeys orders by UTF-16 code unit, as RFC 8785 requires. That differs
+// CompareKeys orders by UTF-16 code unit, as RFC 8785 requires. That differs
 // from byte order only where a character beyond U+FFFF meets one from U+E000.
-func compareKeys(a, b string) int {
+func CompareKeys(a, b string) int {
 	i := 0
 	for i < len(a) && i < len(b) && a[i] == b[i] {
 		i++

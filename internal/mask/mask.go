@@ -80,9 +80,6 @@ func Event(event *jsontree.Node, p Pseudonyms) Result { return (*Rules)(nil).Eve
 // Text is [Rules.Text] with the built-in rules alone.
 func Text(text string, p Pseudonyms) string { return (*Rules)(nil).Text(text, p) }
 
-// Spellings is [Rules.Spellings] with the built-in rules alone.
-func Spellings(term string, p Pseudonyms) []string { return (*Rules)(nil).Spellings(term, p) }
-
 // Event masks a validated event in place.
 func (r *Rules) Event(event *jsontree.Node, p Pseudonyms) Result {
 	w := walker{pseudonyms: p, rules: r}

@@ -152,7 +152,7 @@ func TestIDs(t *testing.T) {
 			if got := event.At(pointer).Text; got != want {
 				t.Errorf("%s %s at %s became %s, want %s", c.kind, c.id, pointer, got, want)
 			}
-			if spellings := Spellings(c.id, readable); !slices.Contains(spellings, want) {
+			if spellings := (*Rules)(nil).Spellings(c.id, readable); !slices.Contains(spellings, want) {
 				t.Errorf("%s is not among %q", want, spellings)
 			}
 		}
@@ -210,7 +210,7 @@ func TestWithoutAPseudonym(t *testing.T) {
 	if got := Text("cpf 838.848.029-41, a@example.com", none); got != "cpf [cpf], [email]" {
 		t.Errorf("Text gave %s", got)
 	}
-	if got := Spellings("user:a@example.com", none); !slices.Equal(got, []string{"user:a@example.com"}) {
+	if got := (*Rules)(nil).Spellings("user:a@example.com", none); !slices.Equal(got, []string{"user:a@example.com"}) {
 		t.Errorf("Spellings gave %q", got)
 	}
 	if result := Event(parse(t, `{"rationale":"a@example.com"}`), none); len(result.Changes) != 1 || result.Mentions != nil {

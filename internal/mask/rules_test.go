@@ -114,7 +114,7 @@ func TestARuledIDIsFoundAsSeenIs(t *testing.T) {
 	if want := []string{hashed(Identifier{Email, "a@b.com"})}; !slices.Equal(result.Changes[1].Mentions, want) || len(result.Mentions) != 2 {
 		t.Errorf("%+v, want %s in the context", result, want)
 	}
-	if spellings := Spellings(id, hashed); !slices.Contains(spellings, maskOf(ID, pseudonym)) {
+	if spellings := (*Rules)(nil).Spellings(id, hashed); !slices.Contains(spellings, maskOf(ID, pseudonym)) {
 		t.Errorf("once the rule is gone, %v do not find the record", spellings)
 	}
 }

@@ -117,16 +117,17 @@ func (t *Trail) Find(ctx context.Context, eventID string) (*Stored, error) {
 
 // Having returns, in ascending order, the indexes of the records that may have any of terms.
 func (t *Trail) Having(ctx context.Context, terms []index.Term) ([]int64, error) {
-	// In order, the index reads each of its blocks once.
-	found, err := t.index.Lookup(ctx, slices.Compact(slices.Sorted(slices.Values(terms))))
-	indexes := slices.Concat(found...)
-	slices.Sort(indexes)
-	return slices.Compact(indexes), err
+	return t.index.Lookup(ctx, terms)
 }
 
 // Search returns the places of the first limit records that may fit q.
 func (t *Trail) Search(ctx context.Context, q index.Query, limit int) ([]index.Hit, error) {
 	return t.index.Search(ctx, q, limit)
+}
+
+// Count returns how many records may fit q from each of edges up to the next.
+func (t *Trail) Count(ctx context.Context, q index.Query, edges []int64) ([]int64, error) {
+	return t.index.Count(ctx, q, edges)
 }
 
 // Actions splits the trail's actions by whether keep accepts them. It reports

@@ -1,12 +1,10 @@
 package embedded
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
-	"iter"
 	"slices"
 	"sync"
 
@@ -155,61 +153,6 @@ func (l *recordLog) Remove(_ context.Context, _ int64, entries []trail.Entry) er
 	// A record's terms are scattered over all of its trail's index.
 	s.index.stale.addSpan(indexBounds(l.prefix[1:]))
 	return l.db.commit(batch)
-}
-
-func (l *recordLog) Read(ctx context.Context, indexes iter.Seq[int64]) iter.Seq2[trail.Entry, error] {
-	return func(yield func(trail.Entry, error) bool) {
-		r := reader{log: l}
-		defer r.close()
-		for index := range indexes {
-			e, err := r.read(index)
-			if err = cmp.Or(err, ctx.Err()); !yield(e, err) || err != nil {
-				return
-			}
-		}
-	}
-}
-
-// readsPerIterator keeps a long read from pinning old tables and memtables.
-const readsPerIterator = 10_000
-
-type reader struct {
-	log   *recordLog
-	it    *pebble.Iterator
-	key   []byte
-	reads int
-	last  int64
-}
-
-func (r *reader) read(index int64) (_ trail.Entry, err error) {
-	if r.reads++; r.it == nil || r.reads%readsPerIterator == 0 {
-		r.close()
-		if r.it, err = r.log.iterator(); err != nil {
-			return trail.Entry{}, err
-		}
-	}
-	isNext := index == r.last+1 && r.it.Valid() && bytes.Equal(r.it.Key(), r.key)
-	r.key, r.last = r.log.appendKey(r.key[:0], index), index
-	if isNext {
-		r.it.Next()
-	} else {
-		r.it.SeekGE(r.key)
-	}
-	if !r.it.Valid() || !bytes.Equal(r.it.Key(), r.key) {
-		return trail.Entry{Index: index}, classify(r.it.Error())
-	}
-	value, err := r.it.ValueAndErr()
-	if err != nil {
-		return trail.Entry{}, classify(err)
-	}
-	return decodeEntry(index, value)
-}
-
-func (r *reader) close() {
-	if r.it != nil {
-		_ = r.it.Close() // It repeats the error that read has returned.
-		r.it = nil
-	}
 }
 
 func appendEntry(value []byte, e trail.Entry) []byte {
