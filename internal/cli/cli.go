@@ -50,7 +50,8 @@ type commands struct {
 	Whoami     whoamiCmd         `cmd:"" help:"Show the name, roles and trail of the token in use."`
 	Token      tokenCmd          `cmd:"" help:"Create, list and revoke tokens."`
 	Trail      trailCmd          `cmd:"" help:"Create and list trails."`
-	Version    versionCmd        `cmd:"" help:"Print the version."`
+	Completion completionCmd     `cmd:"" help:"Print a script that completes commands and flags in a shell."`
+	Version    versionCmd        `cmd:"" help:"Print the version of the program, and of the formats that it writes."`
 }
 
 const description = `Trilha is an audit trail for decisions made by people and AI agents.
@@ -135,6 +136,10 @@ func (a *app) execute(ctx context.Context, args []string, helpOutput io.Writer) 
 	parser, err := newParser(&grammar, kong.Writers(helpOutput, a.notes), kong.Exit(func(int) { helped = true }))
 	if err != nil {
 		return err
+	}
+	if args[0] == completeCommand {
+		a.printf("%s\n", strings.Join(completions(parser.Model.Node, args[1:]), "\n"))
+		return nil
 	}
 	parsed, err := parser.Parse(args)
 	if helped {

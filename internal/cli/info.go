@@ -2,12 +2,15 @@ package cli
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/server"
 )
 
 type checkpointCmd struct{}
@@ -66,9 +69,10 @@ func (versionCmd) Help() string {
 
 func (versionCmd) Run(a *app) error {
 	build := struct {
-		Version string `json:"version"`
-		Go      string `json:"go"`
-	}{"(devel)", runtime.Version()}
+		Version string         `json:"version"`
+		Go      string         `json:"go"`
+		Formats map[string]int `json:"formats"`
+	}{"(devel)", runtime.Version(), server.Formats()}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		build.Version = info.Main.Version
 	}
@@ -76,5 +80,8 @@ func (versionCmd) Run(a *app) error {
 		return a.printJSON(build)
 	}
 	a.printf("trilha %s, built with %s\n", build.Version, build.Go)
+	for _, name := range slices.Sorted(maps.Keys(build.Formats)) {
+		a.printf("%s format: %d\n", strings.ReplaceAll(name, "_", " "), build.Formats[name])
+	}
 	return nil
 }

@@ -49,7 +49,7 @@ trails:
 		"pix: {proposed_amount: amount}":      "give its whole path",
 		"pix: {self_approval: forbidden}":     "expected true or false",
 		"pix: {permissions: pix:approve}":     "unknown key",
-		"'*.pix': {permission: 'pix:create'}": "only a trailing *",
+		"'*.pix': {permission: 'pix:create'}": "must be one action",
 	} {
 		if _, err := loadActs(t, "actions:\n  "+rule); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", rule, err)

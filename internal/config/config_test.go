@@ -122,7 +122,7 @@ func TestRefusals(t *testing.T) {
 		{env: "TRILHA_LISTEN=http://localhost:1", want: "TRILHA_LISTEN: "},
 		{env: "TRILHA_TIME_ZONE=-03:00", want: "TRILHA_TIME_ZONE: "},
 		{env: "TRILHA_BEHIND_TLS_PROXY=sim", want: "neither true nor false"},
-		{env: "TRILHA_CONFIDENTIAL_ACTIONS=a,,b", want: "is empty"},
+		{env: "TRILHA_CONFIDENTIAL_ACTIONS=a,,b", want: "must be one action"},
 	} {
 		_, err := Load(writeFile(t, test.file), []string{test.env})
 		if err == nil || !strings.Contains(err.Error(), test.want) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -64,18 +65,18 @@ func classify(err error) error {
 	return err
 }
 
-// formatVersion changes when an earlier release could misread a folder.
-const formatVersion = "1"
+// FormatVersion changes when an earlier release could misread a folder.
+const FormatVersion = 1
 
 func (s *Store) checkFormat() error {
-	key := []byte{formatSpace}
+	key, current := []byte{formatSpace}, []byte(strconv.Itoa(FormatVersion))
 	switch version, err := s.records.get(key); {
 	case err != nil:
 		return err
 	case version == nil && !s.opts.ReadOnly:
 		batch := s.records.NewBatch()
-		return errors.Join(batch.Set(key, []byte(formatVersion), nil), s.records.commit(batch))
-	case version != nil && !bytes.Equal(version, []byte(formatVersion)):
+		return errors.Join(batch.Set(key, current, nil), s.records.commit(batch))
+	case version != nil && !bytes.Equal(version, current):
 		return fmt.Errorf("it is in format %q, which a later release wrote; upgrade Trilha", version)
 	}
 	return nil

@@ -39,6 +39,13 @@ func scripts(schema string) (migrations []string, common string) {
 	}
 }
 
+// SchemaVersions returns the versions to which this program upgrades a database.
+func SchemaVersions() (log, vault int) {
+	ofLog, _ := scripts(logSchema)
+	ofVault, _ := scripts(vaultSchema)
+	return len(ofLog), len(ofVault)
+}
+
 // ensureSchema checks a schema's version, and if it may, upgrades it.
 func (db *database) ensureSchema(ctx context.Context, schema string, mayUpgrade bool) error {
 	err := db.inSetup(ctx, func(tx pgx.Tx) error { return upgrade(ctx, tx, schema, mayUpgrade) })
