@@ -138,7 +138,9 @@ func (a *app) execute(ctx context.Context, args []string, helpOutput io.Writer) 
 		return err
 	}
 	if args[0] == completeCommand {
-		a.printf("%s\n", strings.Join(completions(parser.Model.Node, args[1:]), "\n"))
+		for _, word := range completions(parser.Model.Node, args[1:]) {
+			a.printf("%s\n", word)
+		}
 		return nil
 	}
 	parsed, err := parser.Parse(args)

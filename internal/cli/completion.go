@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -36,8 +37,8 @@ compdef _trilha trilha
 }
 
 func (c completionCmd) Run(a *app) error {
-	a.printf("%s", completionScripts[c.Shell])
-	return nil
+	_, err := io.WriteString(a.text, completionScripts[c.Shell])
+	return err
 }
 
 // completions returns the commands and flags that may follow words.
