@@ -17,9 +17,10 @@ const (
 	shapeText   = "one text of JSON rows, streamed"
 	shapeRows   = "structured rows"
 	shapePeople = "rows with an e-mail each"
+	shapeKeys   = "one object of millions of keys"
 )
 
-var largeShapes = []string{shapeText, shapeRows, shapePeople}
+var largeShapes = []string{shapeText, shapeRows, shapeKeys, shapePeople}
 
 // servePeer serves until it is killed.
 func servePeer(context.Context) error {
@@ -56,6 +57,7 @@ func upstream() http.HandlerFunc {
 	results := map[string]string{
 		"small": inText(rowsOf(order, 1000)), shapeText: inText(rowsOf(order, size*len(order)/len(strconv.Quote(order)))),
 		shapeRows: structured(rowsOf(order, size)), shapePeople: structured(rowsOf(person, size)),
+		shapeKeys: structured("{" + strings.Trim(rowsOf(`"order-%d":"2300.10"`, size), "[]") + "}"),
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

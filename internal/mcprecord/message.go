@@ -46,7 +46,7 @@ func ReadClient(data []byte) *Message {
 	if len(data) > MaxRequestBytes {
 		m.Fault = Refuse(http.StatusRequestEntityTooLarge, CodeInvalidRequest,
 			"the message is larger than %d MiB, which is more than a record holds; pass large data by reference", MaxRequestBytes>>20)
-	} else if m.Fault = m.check(); m.Fault == nil {
+	} else if m.Fault = m.check(jsontext.Value(m.raw).IsValid()); m.Fault == nil {
 		m.Fault = m.checkParams()
 	}
 	return m
@@ -55,7 +55,7 @@ func ReadClient(data []byte) *Message {
 // readServer allows invalid UTF-8, as in a text that was cut short inside a character.
 func readServer(data []byte) *Message {
 	m := read(data)
-	m.Fault = m.check(jsontext.AllowInvalidUTF8(true))
+	m.Fault = m.check(m.raw.IsValid())
 	return m
 }
 
@@ -86,11 +86,11 @@ func idKey(id rawjson.Value) string {
 	return ""
 }
 
-func (m *Message) check(options ...jsontext.Options) *Refusal {
+func (m *Message) check(isValidJSON bool) *Refusal {
 	has := func(name string) bool { return m.envelope.Get(name) != nil }
 	isAnswer := has("result") || has("error")
 	switch {
-	case !jsontext.Value(m.raw).IsValid(options...):
+	case !isValidJSON:
 		return Refuse(http.StatusBadRequest, CodeParseError, "the message is not one valid JSON value in UTF-8, or has a key twice")
 	case m.raw.Kind() != '{':
 		return invalid("the message is not a JSON object; batches are refused, so send each message alone")

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json/jsontext"
 	"hash"
+	"iter"
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/jsontree"
@@ -15,7 +16,13 @@ import (
 // little, and returns [jsontree.ErrTooDeep] where that is too far.
 func (o Object) Hash() (string, error) {
 	h := hasher{Hash: sha256.New()}
-	err := h.object(slices.Clone(o), 1)
+	err := h.object(func(yield func(string, Value) bool) {
+		for _, member := range slices.SortedFunc(slices.Values(o), func(a, b Member) int { return jsontree.CompareKeys(a.Name, b.Name) }) {
+			if !yield(member.Name, member.Value) {
+				return
+			}
+		}
+	}, 1)
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
@@ -39,22 +46,23 @@ func (h *hasher) value(v Value, depth int) (err error) {
 	case depth >= jsontree.MaxDepth: // Each level reads all that is under it again.
 		return jsontree.ErrTooDeep
 	case kind == '{':
-		return h.object(v.Object(), depth+1)
+		return h.object(v.sortedMembers(), depth+1)
 	default:
 		return h.array(v, depth+1)
 	}
 }
 
-func (h *hasher) object(members Object, depth int) error {
-	slices.SortFunc(members, func(a, b Member) int { return jsontree.CompareKeys(a.Name, b.Name) })
+func (h *hasher) object(sorted iter.Seq2[string, Value], depth int) error {
 	h.put('{')
-	for i, member := range members {
-		if i > 0 {
+	first := true
+	for name, value := range sorted {
+		if !first {
 			h.put(',')
 		}
-		h.Write(Quote(member.Name))
+		first = false
+		h.Write(Quote(name))
 		h.put(':')
-		if err := h.value(member.Value, depth); err != nil {
+		if err := h.value(value, depth); err != nil {
 			return err
 		}
 	}

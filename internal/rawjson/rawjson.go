@@ -46,6 +46,17 @@ func (v Value) Text() string {
 // It stops where v stops being JSON.
 func (v Value) Items() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
+		for start, end := range v.places() {
+			if !yield(v[start:end:end]) {
+				return
+			}
+		}
+	}
+}
+
+// places yields where each of v's items starts and ends.
+func (v Value) places() iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
 		if kind := v.Kind(); kind != '[' && kind != '{' {
 			return
 		}
@@ -58,7 +69,7 @@ func (v Value) Items() iter.Seq[Value] {
 			}
 			// The decoder's own slice is good only until its next call.
 			end := int(decoder.InputOffset())
-			if !yield(v[end-len(item) : end : end]) {
+			if !yield(end-len(item), end) {
 				return
 			}
 		}

@@ -50,6 +50,28 @@ func TestLargeValuesReadAsSmallOnesDo(t *testing.T) {
 	})
 }
 
+// A large value is checked in another way than a small one, and must be judged alike.
+func FuzzLargeValuesAreValidAsSmallOnesAre(f *testing.F) {
+	for _, members := range []string{
+		`"a":1,"b" : {"a":2}`, `"a":1,"b":2,"a":3`, `"a":1,"\u0061":2`, `"":1,"":2`, `"":1`, `"a\"":1,"a\\":2`, `"a":[{"b":1,"b":2}]`,
+		"\"\xff\":1,\"\xfe\":2", "\"\xff\":1", `"\ud83d\ude00":1,"😀":2`, `"😀":1,"\uffff":2`, `"a":1,`, `"a":1}]} {"b":[{"c":1`,
+	} {
+		f.Add(members)
+	}
+	f.Fuzz(func(t *testing.T, members string) {
+		text := `{"in":[{"pad":"` + strings.Repeat("x", partBytes) + `",` + members + `}]}`
+		want := jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true))
+		if got := Value(text).IsValid(); got != want {
+			t.Fatalf("%s: got %t", members, got)
+		}
+		if tree, err := jsontree.Parse([]byte(text)); err == nil {
+			if got, _ := Value(text).Object().Hash(); got != fmt.Sprintf("%x", sha256.Sum256(tree.AppendCanonical(nil))) {
+				t.Fatalf("%s: the hash is not that of its canonical JSON", members)
+			}
+		}
+	})
+}
+
 func FuzzObject(f *testing.F) {
 	f.Add(`{"b": [1.0, {"d":"\u00e9", "c":true}], "a": "x"}`)
 	f.Fuzz(func(t *testing.T, text string) { check(t, text) })
