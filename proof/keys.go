@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json/v2"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -122,6 +123,15 @@ func (v *verifier) isInGap(signed []byte) bool {
 		}
 	}
 	return false
+}
+
+// noteGaps keeps a pass from hiding that records were lost.
+func (v *verifier) noteGaps() {
+	for _, change := range v.report.KeyChanges {
+		if change.Lost > 0 && v.report.Verdict.ExitCode() == 0 {
+			v.report.Detail += fmt.Sprintf(" A successor took over at record %d, after the loss of %d that had been published.", change.Index, change.Lost)
+		}
+	}
 }
 
 // checkHandoverRecord stops whoever has a retired key from leaving its handover out.

@@ -150,7 +150,7 @@ func (l *lineage) verify(key keyPair) proof.Report {
 
 func TestALogIsFollowedFromKeyToKey(t *testing.T) {
 	want := []proof.KeyChange{{Index: 7, PublicKey: second.public}, {Index: 9, PublicKey: third.public}, {Index: 11, PublicKey: successor.public, Continues: origin, Lost: 3}}
-	if got := rotated().handOver(successor, 3, successor).verify(successor); got.Verdict != proof.Intact || !slices.Equal(got.KeyChanges, want) {
+	if got := rotated().handOver(successor, 3, successor).verify(successor); got.Verdict != proof.Intact || !slices.Equal(got.KeyChanges, want) || !strings.Contains(got.Detail, "the loss of 3") {
 		t.Errorf("got %+v", got)
 	}
 	if got := rewrittenAfterRotation().verify(first); got.Verdict != proof.Altered || !strings.Contains(got.Detail, "first 7 entries") {

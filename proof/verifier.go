@@ -116,6 +116,7 @@ func (v *verifier) finalReport() Report {
 	if v.resaved && v.report.Verdict == Altered {
 		v.report.Detail += resavedHint
 	}
+	v.noteGaps()
 	if v.report.Verdict == Unreadable {
 		v.report.FirstBadIndex = nil
 	}

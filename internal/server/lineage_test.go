@@ -292,11 +292,12 @@ func TestWhatWasErasedInTheGapStaysSoIfTheVaultIsLater(t *testing.T) {
 		older := at.copy()
 		s = st.Start(t, at.Config)
 		erase(s.Client, "ana@example.com")
+		rotate(s.Client)
 		s.Record(mailTo("lost", "caio@example.com"), mailTo("lost-too", "bia@example.com"))
 		s.Stop()
 		cfg := at.withLogOf(older)
 		_, err := st.TryStart(t, cfg)
-		wantMessage(t, err, "trilha successor")
+		wantMessage(t, err, "If no copy has those records, the way on is trilha successor")
 
 		done := succeed(t, cfg, server.SuccessorOrder{KeepTokens: true})
 		s = st.Start(t, cfg)

@@ -89,7 +89,8 @@ func (ts *trails) findGap(ctx context.Context, opts trail.Options, order Success
 		s.Lost, s.RevokesTokens = s.Gap.Published-head.Size, !order.KeepTokens
 	}
 	hasKey, err := t.HoldsSigningKey()
-	if !hasKey {
+	// Another key than the log's is most likely one that the lost records rotated to.
+	if !hasKey && (len(claims) == 0 || opts.Keys.Private == "") {
 		s.Gap.Causes = append(s.Gap.Causes, trail.CauseLostKey)
 	}
 	if len(s.Gap.Causes) == 0 {

@@ -193,11 +193,7 @@ func (t *Trail) Expect(ctx context.Context, signed []byte) error {
 	if err := t.Refresh(ctx); err != nil {
 		return err
 	}
-	err := t.CheckExtends(ctx, signed)
-	// It may be signed by a key whose handover is among the lost records.
-	if noted, _ := proof.ParseCheckpoint(signed); err == nil && noted.Origin == t.Head().Origin && noted.Size > t.Head().Size {
-		err = fmt.Errorf("%w: it has %d records, and another server has noted %d", ErrOtherHistory, t.Head().Size, noted.Size)
-	}
+	err := cmp.Or(t.CheckExtends(ctx, signed), checkNotBehind(t.Head().Origin, t.Head().Size, signed))
 	if errors.Is(err, ErrOtherHistory) {
 		return t.halt(err)
 	}

@@ -194,3 +194,12 @@ func (t *Trail) promoteKey() error {
 	}
 	return t.opts.KeyStore.Promote(k.private, k.firstOfOrigin())
 }
+
+// checkNotBehind believes a note from the keys folder without its signature,
+// which may be by a key whose handover is among the lost records.
+func checkNotBehind(origin string, size int64, noted []byte) error {
+	if c, _ := proof.ParseCheckpoint(noted); c.Origin == origin && c.Size > size {
+		return fmt.Errorf("%w: it has %d records, and the checkpoint covers %d", ErrOtherHistory, size, c.Size)
+	}
+	return nil
+}

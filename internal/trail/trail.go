@@ -217,7 +217,10 @@ func (t *Trail) openStores(ctx context.Context, size int64) (err error) {
 	// If all the keys are another trail's, the log says so better than the vault.
 	keys, err := t.loadKeys(ctx, size)
 	if err == nil && !t.ReadOnly() && !t.opts.isSucceeding {
-		keys, err = t.withSigner(keys)
+		if keys, err = t.withSigner(keys); err != nil {
+			// Putting the retired key back would be the wrong cure for a log from before a rotation.
+			err = cmp.Or(checkNotBehind(keys.current().Name(), size, t.opts.Floor), err)
+		}
 	}
 	if err == nil {
 		err = t.checkOrigin(ctx, keys)
