@@ -11,7 +11,11 @@ linters:
         client:
           files: ["${config-path}/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/trilha-audit/trilha/internal/eventid]
+          allow:
+            - $gostd
+            - github.com/trilha-audit/trilha/internal/eventid
+            - github.com/trilha-audit/trilha/internal/keychain
+            - golang.org/x/mod/sumdb
         public:
           files: ["${config-path}/{outbox,mcpaudit}/*.go", "!$test"]
           deny:
@@ -19,6 +23,8 @@ linters:
             - {pkg: github.com/trilha-audit/trilha/internal/store, desc: an application links no storage}
         proof:
           files: ["${config-path}/proof/*.go", "!$test"]
+          list-mode: lax
+          allow: [github.com/trilha-audit/trilha/internal/keychain]
           deny:
             - {pkg: github.com/trilha-audit/trilha/internal, desc: a verifier needs no server or network}
             - {pkg: net/http, desc: a verifier needs no server or network}
@@ -29,6 +35,7 @@ linters:
             - github.com/trilha-audit/trilha/internal/event
             - github.com/trilha-audit/trilha/internal/index
             - github.com/trilha-audit/trilha/internal/jsontree
+            - github.com/trilha-audit/trilha/internal/keychain
             - github.com/trilha-audit/trilha/internal/mask
             - github.com/trilha-audit/trilha/internal/record
             - github.com/trilha-audit/trilha/internal/refusal
