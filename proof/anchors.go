@@ -10,8 +10,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// An Anchor is an earlier signed checkpoint, with the proof that the bundle's
-// checkpoint extends it.
+// An Anchor is an earlier signed checkpoint, perhaps with cosignatures, and the
+// proof that the bundle's checkpoint extends it.
 type Anchor struct {
 	Checkpoint []byte
 	Proof      tlog.TreeProof
@@ -56,8 +56,10 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 			return nil, nil
 		case anchor.Size > v.checkpoint.Size:
 			v.flag(Incomplete, v.checkpoint.Size, "The file %s covers %d entries, but the bundle's checkpoint only %d.", name, anchor.Size, v.checkpoint.Size)
-		case !wellFormed || !v.checkpoint.extends(anchor, proof):
+		case !wellFormed || !v.checkpoint.Extends(anchor, proof):
 			v.flag(Altered, noIndex, "The consistency proof for %s fails: the proof was changed, or the history was rewritten.", name)
+			return nil, nil
+		case !v.noteCosignatures(name, signed, anchor):
 			return nil, nil
 		default:
 			roots[anchor.Size] = anchor.Root

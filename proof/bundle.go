@@ -96,6 +96,9 @@ func verifyBundle(bundle fs.FS, opts Options) (Report, error) {
 	}
 	v.originals = &originalsFile{lines: originals}
 	anchored, err := v.checkAnchors(bundle)
+	if err == nil && v.report.Verdict != Altered {
+		err = v.readOutside(bundle, checkpoint, kind == kindFull)
+	}
 	if err != nil || v.report.Verdict == Altered {
 		return v.report, err
 	}

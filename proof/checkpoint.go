@@ -82,8 +82,8 @@ func ParseCheckpoint(signed []byte) (Checkpoint, error) {
 	return Checkpoint{Origin: lines[0], Size: size, Root: root}, nil
 }
 
-// extends reports whether proof shows that c's log begins with old's.
-func (c Checkpoint) extends(old Checkpoint, proof tlog.TreeProof) bool {
+// Extends reports whether proof shows that c's log begins with old's.
+func (c Checkpoint) Extends(old Checkpoint, proof tlog.TreeProof) bool {
 	if old.Size == 0 {
 		return old.Root == emptyRoot && len(proof) == 0
 	}

@@ -26,6 +26,12 @@
 // next, signed by both. [FollowKeys] goes along them from the trusted key. A
 // successor's handover starts a new origin, and only its own key signs it.
 //
+// # Outside evidence
+//
+// A bundle may carry witnesses' cosignatures and RFC 3161 timestamps, each on a
+// checkpoint that its own extends. They count only if the verifier brings a
+// [Policy] or the authority's roots, and no record may then go long without them.
+//
 // # Removal
 //
 // A removed record leaves its seal behind. A later trilha.removed record must

@@ -198,7 +198,7 @@ func (v *verifier) checkHandoverProofs(bundle fs.FS) (ok bool, err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false, err
 		}
-		if proof, wellFormed := parseConsistency(file); !wellFormed || !v.checkpoint.extends(Checkpoint{Size: h.Size, Root: h.Root}, proof) {
+		if proof, wellFormed := parseConsistency(file); !wellFormed || !v.checkpoint.Extends(Checkpoint{Size: h.Size, Root: h.Root}, proof) {
 			v.flag(Altered, noIndex, rewrittenBeforeHandover, h.Size)
 			return false, nil
 		}

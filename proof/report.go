@@ -50,7 +50,8 @@ type Report struct {
 	Records       int64    `json:"records" doc:"How many records were checked against their seals. Removed ones are counted apart."`
 	Removed       Removals `json:"removed" doc:"How many records were validly removed, by cause."`
 	Originals     int64    `json:"originals" doc:"How many originals were checked against their commitments."`
-	AttestedSize  int64    `json:"attested_size" doc:"How many entries the verifier's own earlier checkpoint confirms. Later ones rest on the operator's key alone."`
+	AttestedSize  int64    `json:"attested_size" doc:"How many entries an earlier checkpoint or other outside evidence confirms. Later ones rest on the operator's key alone."`
+	Outside       *Outside `json:"outside,omitzero" doc:"What witnesses, timestamps or an archive attest. Absent if none does."`
 
 	KeyChanges []KeyChange `json:"key_changes,omitzero" doc:"The log's rotations and successors, in order."`
 }

@@ -2,6 +2,8 @@ package proof
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"time"
@@ -19,6 +21,16 @@ type Options struct {
 	// Earlier is a signed checkpoint that the log must extend, or nil. An empty
 	// one is unreadable, so that an empty file does not turn the check off.
 	Earlier []byte
+	// Witnesses and TimestampRoots, if set, make a bundle need the cosignatures of
+	// a quorum, or timestamps from an authority that these roots certify.
+	Witnesses      *Policy
+	TimestampRoots *x509.CertPool
+	// MaxDelay is how long a record may go without them. AcceptedGaps has the end
+	// of each longer gap in the timestamps that the verifier has had explained.
+	MaxDelay     time.Duration
+	AcceptedGaps []time.Time
+	// Attested is what the caller has itself found others to attest, for the report.
+	Attested []Attester
 	// Selection says that a selection is expected. A whole log passes too.
 	Selection bool
 	// Now is the time by which expired records must have expired. If it is
@@ -52,6 +64,7 @@ type verifier struct {
 	originals  *originalsFile // nil unless a bundle has them
 	entries    int64
 	resaved    bool // something that was checked looks as if an editor saved it
+	outsideEvidence
 }
 
 // newVerifier opens the checkpoints. If that fails, the report says why.
@@ -59,7 +72,9 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 	if opts.Now.IsZero() {
 		opts.Now = time.Now()
 	}
+	opts.MaxDelay = cmp.Or(opts.MaxDelay, DefaultMaxDelay)
 	v = &verifier{opts: opts}
+	v.cosigned = map[string]cosigned{}
 	if opts.Key == nil {
 		v.flag(Unreadable, noIndex, "No public key was given; get the trail's key from a source that you trust.")
 		return v, false
@@ -126,6 +141,7 @@ func (v *verifier) finalReport() Report {
 // checkRecord takes the entries in ascending order, each once its seal has passed.
 func (v *verifier) checkRecord(e *digest) bool {
 	seal, record := e.seal, e.Record
+	v.noteAge(seal)
 	if v.entries++; v.entries%progressInterval == 0 {
 		v.progress(seal.Index + 1)
 	}
@@ -170,14 +186,7 @@ func (v *verifier) progress(done int64) {
 
 // pass gives the verdict that stands unless a fault was flagged.
 func (v *verifier) pass(verdict Verdict, finding string) {
-	switch attested := v.report.AttestedSize; attested {
-	case 0:
-		v.flag(verdict, noIndex, "%s; with no earlier checkpoint to compare, this rests on the operator's key alone.", finding)
-	case v.checkpoint.Size:
-		v.flag(verdict, noIndex, "%s; the earlier checkpoint confirms the whole log.", finding)
-	default:
-		v.flag(verdict, noIndex, "%s; the earlier checkpoint confirms the log up to record %d, and later records rest on the operator's key alone.", finding, attested-1)
-	}
+	v.flag(verdict, noIndex, "%s. %s", finding, v.judgeOutside())
 }
 
 // compareEarlier judges the earlier checkpoint, given the log's root at its size.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,6 +33,8 @@ type Contents struct {
 	Anchors []Anchor
 	// Handovers are all of the log's, each in the place of an anchor's checkpoint.
 	Handovers []Anchor
+	// Timestamps is in ascending order of size, or nil.
+	Timestamps iter.Seq2[Timestamp, error]
 	// Originals is in ascending order of index, or nil if not asked for.
 	Originals iter.Seq2[Original, error]
 }
@@ -87,31 +90,43 @@ func (c Contents) files() ([]bundleFile, error) {
 	if c.Originals != nil {
 		files = append(files, fileOfLines(originalsName, c.Originals, maxLongLine, appendOriginalLine))
 	}
+	if c.Timestamps != nil {
+		files = append(files, fileOfLines(timestampsName, c.Timestamps, maxSmallFile, appendTimestampLine))
+	}
 	anchors, anchorsErr := anchorFiles(anchorsName, c.Anchors)
 	handovers, handoversErr := anchorFiles(keysName, c.Handovers)
 	return slices.Concat(files, anchors, handovers), errors.Join(anchorsErr, handoversErr)
 }
 
+// anchorFiles puts all the signatures on one checkpoint in one file.
 func anchorFiles(folder string, anchors []Anchor) (files []bundleFile, err error) {
-	bySize := make(map[int64]Checkpoint)
+	bySize := make(map[int64]Anchor)
 	for _, anchor := range anchors {
 		c, err := ParseCheckpoint(anchor.Checkpoint)
 		if err != nil {
 			return nil, fmt.Errorf("anchor: %w", err)
 		}
-		if other, seen := bySize[c.Size]; seen {
-			if other != c {
+		anchor.Checkpoint = tidy(anchor.Checkpoint)
+		if first, seen := bySize[c.Size]; seen {
+			if other, _ := ParseCheckpoint(first.Checkpoint); other != c {
 				return nil, fmt.Errorf("two anchors of size %d disagree", c.Size)
 			}
-			continue
+			for line := range bytes.Lines(anchor.Checkpoint) {
+				if bytes.HasPrefix(line, []byte("— ")) && !bytes.Contains(first.Checkpoint, line) {
+					first.Checkpoint = append(first.Checkpoint, line...)
+				}
+			}
+			anchor = first
 		}
-		bySize[c.Size] = c
+		bySize[c.Size] = anchor
+	}
+	for _, size := range slices.Sorted(maps.Keys(bySize)) {
 		var consistency []byte
-		for _, hash := range anchor.Proof {
+		for _, hash := range bySize[size].Proof {
 			consistency = fmt.Appendln(consistency, hash)
 		}
-		name := fmt.Sprintf("%s/%d", folder, c.Size)
-		files = append(files, wholeFile(name+anchorSuffix, tidy(anchor.Checkpoint)), wholeFile(name+consistencySuffix, consistency))
+		name := fmt.Sprintf("%s/%d", folder, size)
+		files = append(files, wholeFile(name+anchorSuffix, bySize[size].Checkpoint), wholeFile(name+consistencySuffix, consistency))
 	}
 	return files, nil
 }

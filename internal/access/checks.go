@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/checks"
 	"github.com/trilha-audit/trilha/internal/findings"
 )
@@ -72,6 +73,7 @@ type Metrics struct {
 	Appended, Duplicates int64
 	LogSize              int64
 	AlertBacklog         int
+	anchor.Reach
 }
 
 // Metrics reads no event, and so is not recorded.
@@ -83,6 +85,9 @@ func (s *Session) Metrics(ctx context.Context) (m Metrics, err error) {
 	m = Metrics{Appended: g.appended.Load(), Duplicates: g.duplicates.Load(), LogSize: g.Trail.Head().Size}
 	if m.Health, err = g.health(ctx); err == nil {
 		m.AlertBacklog, err = g.checks.AlertBacklog(ctx)
+	}
+	if err == nil {
+		m.Reach, err = g.Anchors.Reach(ctx)
 	}
 	return m, err
 }

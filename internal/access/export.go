@@ -83,7 +83,7 @@ func (s *Session) Bundle(ctx context.Context, order BundleOrder, write func(*exp
 }
 
 func (s *Session) prepareBundle(ctx context.Context, order BundleOrder) (*export.Bundle, error) {
-	b := &export.Bundle{Trail: s.gate.Trail, WithOriginals: order.Reveal}
+	b := &export.Bundle{Trail: s.gate.Trail, WithOriginals: order.Reveal, Anchors: s.gate.Anchors}
 	var err error
 	if b.Earlier, err = s.openEarlier(ctx, order.Earlier); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/record"
@@ -15,6 +16,7 @@ import (
 // Integrity is the trail's head, and what its last full verification found.
 type Integrity struct {
 	Head trail.Head
+	anchor.Reach
 	// The rest is zero for a caller who may not verify. Verdict is also empty if there has been none.
 	Verdict      proof.Verdict
 	VerifiedAt   time.Time
@@ -29,9 +31,10 @@ func (s *Session) Integrity(ctx context.Context) (Integrity, error) {
 		return Integrity{}, err
 	}
 	t := s.gate.Trail
-	state := Integrity{Head: t.Head()}
-	if !s.May(Verify) {
-		return state, nil
+	reach, err := s.gate.Anchors.Reach(ctx)
+	state := Integrity{Head: t.Head(), Reach: reach}
+	if err != nil || !s.May(Verify) {
+		return state, err
 	}
 	doubts, err := s.gate.Findings.Open(ctx, findings.Integrity)
 	if err != nil {

@@ -156,7 +156,7 @@ func (s *Session) Verify(ctx context.Context, opts proof.Options) (proof.Report,
 	if err := s.Require(ctx, Verify); err != nil {
 		return proof.Report{}, err
 	}
-	report, err := s.gate.Trail.Verify(ctx, opts)
+	report, err := s.gate.Anchors.Verify(ctx, opts)
 	if err != nil {
 		return proof.Report{}, err
 	}

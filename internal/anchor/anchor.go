@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,9 +49,15 @@ type Target struct {
 	ID, Name string
 	// Every is the least time between two publications.
 	Every time.Duration
-	// IsPeriodic publishes even while nothing happens, so that a gap means something.
-	IsPeriodic bool
 }
+
+const (
+	witnessPrefix = "witness."
+	timestampID   = "timestamp"
+)
+
+func (t Target) isWitness() bool   { return strings.HasPrefix(t.ID, witnessPrefix) }
+func (t Target) isAuthority() bool { return t.ID == timestampID }
 
 // askTimeout is how long a start, a stop or a request waits for the parties.
 const askTimeout = 5 * time.Second

@@ -24,6 +24,7 @@ type Settings struct {
 const (
 	defaultLateAfter = 15 * time.Minute
 	maxTick          = 15 * time.Second
+	lockPrefix       = "anchor/"
 )
 
 // A Runner keeps one trail's targets caught up. How far each has got is in the
@@ -48,16 +49,22 @@ func (r *Runner) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for _, target := range r.Targets {
-		for _, work := range []func(context.Context, Target){r.keepUp, r.watch} {
-			running.Go(func() {
-				for ticks := time.Tick(min(target.Every/4, maxTick)); ctx.Err() == nil; {
-					work(ctx, target)
-					select {
-					case <-ctx.Done():
-					case <-ticks:
-					}
-				}
-			})
+		tick := min(target.Every/4, maxTick)
+		running.Go(func() {
+			r.keepUp(ctx, target)
+			repeat(ctx, tick, func() { r.keepUp(ctx, target) })
+		})
+		running.Go(func() { repeat(ctx, tick, func() { r.watch(ctx, target) }) })
+	}
+}
+
+func repeat(ctx context.Context, interval time.Duration, work func()) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			work()
 		}
 	}
 }
@@ -65,7 +72,7 @@ func (r *Runner) Run(ctx context.Context) {
 func (r *Runner) keepUp(ctx context.Context, target Target) {
 	isDue, err := r.isDue(ctx, target)
 	if isDue {
-		err = r.trail.UnlessBusy(ctx, "anchor/"+target.ID, func(ctx context.Context) error {
+		err = r.trail.UnlessBusy(ctx, lockPrefix+target.ID, func(ctx context.Context) error {
 			if isDue, err := r.isDue(ctx, target); !isDue {
 				return err
 			}
@@ -77,8 +84,10 @@ func (r *Runner) keepUp(ctx context.Context, target Target) {
 
 func (r *Runner) isDue(ctx context.Context, target Target) (bool, error) {
 	s, err := r.statusOf(ctx, target)
+	// An idle log is dated too, so that a gap in its timestamps means something.
+	hasWork := target.isAuthority() || s.Size == 0 || !s.WaitingSince.IsZero()
 	// A clock that was ahead must not put the next one off.
-	return err == nil && (target.IsPeriodic || !s.WaitingSince.IsZero()) && r.trail.Now().Sub(s.At).Abs() >= target.Every, err
+	return err == nil && hasWork && r.trail.Now().Sub(s.At).Abs() >= target.Every, err
 }
 
 func (r *Runner) publish(ctx context.Context, target Target) error {
@@ -92,7 +101,7 @@ func (r *Runner) publish(ctx context.Context, target Target) error {
 
 // note logs a failure once, and makes a finding of a party that knows another history.
 func (r *Runner) note(ctx context.Context, target Target, err error) {
-	if err == nil || ctx.Err() != nil {
+	if err == nil || errors.Is(err, errOvertaken) || ctx.Err() != nil {
 		r.failures.Delete(target.ID)
 		return
 	}
@@ -134,23 +143,21 @@ func (r *Runner) apply(ctx context.Context, change findings.Change) {
 	}
 }
 
-// PublishNow does not wait for the targets' turns. Their Status tells of a failure.
-func (r *Runner) PublishNow(ctx context.Context) {
+// PublishNow does not wait for the targets' turns, and only briefly for their answers.
+func (r *Runner) PublishNow(ctx context.Context) (Reach, error) {
 	askAll(ctx, r.Targets, func(asking context.Context, target Target) error {
-		err := r.publish(asking, target)
+		err := r.onceFree(asking, target, func(ctx context.Context) error { return r.publish(ctx, target) })
 		r.note(ctx, target, err)
 		return err
 	})
+	return r.Reach(ctx)
 }
 
 // Finish hands the last head of a server that is stopping to the parties that
 // remember it. It records nothing, which would make another.
 func (r *Runner) Finish(ctx context.Context) {
-	askAll(ctx, r.Targets, func(ctx context.Context, target Target) error {
-		if target.IsPeriodic {
-			return nil
-		}
-		err := r.trail.UnlessBusy(ctx, "anchor/"+target.ID, func(ctx context.Context) error {
+	askAll(ctx, slices.DeleteFunc(slices.Clone(r.Targets), Target.isAuthority), func(ctx context.Context, target Target) error {
+		err := r.onceFree(ctx, target, func(ctx context.Context) error {
 			_, err := target.Publish(ctx, r.trail, r.trail.Head())
 			return err
 		})
@@ -159,4 +166,23 @@ func (r *Runner) Finish(ctx context.Context) {
 		}
 		return err
 	})
+}
+
+// onceFree waits for target's lock only until ctx ends, since its holder may hang.
+func (r *Runner) onceFree(ctx context.Context, target Target, work func(context.Context) error) error {
+	for {
+		hasRun := false
+		err := r.trail.UnlessBusy(ctx, lockPrefix+target.ID, func(ctx context.Context) error {
+			hasRun = true
+			return work(ctx)
+		})
+		if hasRun || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return errors.New("it is still busy with an earlier checkpoint")
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }

@@ -56,6 +56,10 @@ func collectTrail(out chan<- prometheus.Metric, trail string, m access.Metrics) 
 	for _, kind := range findings.Kinds {
 		put(gauge, "trilha_findings_open", "Findings that are open.", int64(m.Open[kind]), prometheus.Labels{"kind": string(kind)})
 	}
+	for _, anchor := range m.Anchors {
+		put(gauge, "trilha_anchor_attested_records", "Entries that an anchor attests.", anchor.Size, prometheus.Labels{"anchor": anchor.Name})
+		put(gauge, "trilha_anchor_lag_seconds", "How long the oldest record that an anchor lacks has waited.", anchor.LagSeconds, prometheus.Labels{"anchor": anchor.Name})
+	}
 	for _, check := range m.Checks {
 		if !check.LastRun.IsZero() {
 			put(gauge, "trilha_check_last_run_timestamp_seconds", "When a check last ran to its end.", check.LastRun.Unix(), prometheus.Labels{"check": check.Name})

@@ -33,7 +33,7 @@ type row struct {
 	prepare func(owner st.Client) string
 }
 
-var rows = merge(keyRows, storyRows, findingRows, reconcileRows, agentRows, map[string]row{
+var rows = merge(keyRows, storyRows, findingRows, reconcileRows, agentRows, anchorRows, map[string]row{
 	"POST /v1/events":                   {roles: "writer agent-user", body: `{"action":"mcp.tool_called","actor":{"id":"CALLER"}}`},
 	"GET /v1/events":                    {roles: readers, target: "/v1/events?actor=cli_8821&since=2026-01&limit=1"},
 	"GET /v1/events/{event_id}":         {roles: readers, target: "/v1/events/pix-88123", otherTrail: 404},

@@ -45,6 +45,7 @@ type commands struct {
 	Outbox     outboxCommands    `embed:""`
 	Mcp        mcpCommands       `embed:""`
 	Agent      agentCommands     `embed:""`
+	Anchor     anchorCommands    `embed:""`
 	Demo       demoCommands      `embed:""`
 	Postgres   postgresCommands  `embed:""`
 	Whoami     whoamiCmd         `cmd:"" help:"Show the name, roles and trail of the token in use."`

@@ -37,6 +37,10 @@ func readKey(path string) (*string, error) {
 // readEvidence checks a file before it is used, so that a private key given by
 // mistake is never sent to a server.
 func readEvidence(flag, path, advice string, check func(text string) error) (*string, error) {
+	return readEvidenceUpTo(maxEvidenceBytes, flag, path, advice, check)
+}
+
+func readEvidenceUpTo(limit int64, flag, path, advice string, check func(text string) error) (*string, error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -45,7 +49,7 @@ func readEvidence(flag, path, advice string, check func(text string) error) (*st
 		return nil, fmt.Errorf("%s: cannot read that file: %w; check its path", flag, withoutPath(err))
 	}
 	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxEvidenceBytes), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, limit), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	text := lineEnd.ReplaceAllString(string(data), "\n")
 	if err == nil {
 		err = check(text)

@@ -15,21 +15,23 @@ import (
 )
 
 type verifyCmd struct {
-	Bundle     string      `arg:"" optional:"" help:"A bundle's folder or zip. Without one, the trail itself is checked."`
-	Key        string      `placeholder:"FILE" help:"The trail's public key, from a source that you trust. A bundle needs it."`
-	Selection  bool        `help:"Accept a bundle that holds only some of the records."`
-	Checkpoint string      `placeholder:"EARLIER" help:"A checkpoint kept from before, which the log must extend."`
-	Folder     folderFlags `embed:""`
+	Bundle     string       `arg:"" optional:"" help:"A bundle's folder or zip. Without one, the trail itself is checked."`
+	Key        string       `placeholder:"FILE" help:"The trail's public key, from a source that you trust. A bundle needs it."`
+	Selection  bool         `help:"Accept a bundle that holds only some of the records."`
+	Checkpoint string       `placeholder:"EARLIER" help:"A checkpoint kept from before, which the log must extend."`
+	Outside    outsideFlags `embed:""`
+	Folder     folderFlags  `embed:""`
 }
 
 func (verifyCmd) Help() string {
-	return `A bundle is checked offline. The check of a trail covers its search index and vault too. Only an earlier checkpoint exposes a log that the holder of the signing key cut short or rewrote.
+	return `A bundle is checked offline. The check of a trail covers its search index and vault too. Only outside evidence (an earlier checkpoint, witnesses or timestamps) exposes a log that the holder of the signing key cut short or rewrote.
 
 The exit code is 0 for intact or genuine, 1 for altered or incomplete, and 2 for unreadable.
 
 Examples:
 
   trilha verify all.zip --key trail.pub
+  trilha verify all.zip --key trail.pub --witnesses policy --timestamp-roots tsa.pem
   trilha verify complaint --key trail.pub --selection
   trilha verify --checkpoint 2026-01.checkpoint
   trilha verify --data ./trilha-data`
@@ -44,7 +46,7 @@ func (cmd verifyCmd) Validate() error {
 	case cmd.Bundle == "" && cmd.Selection:
 		return errors.New("--selection needs a bundle")
 	}
-	return cmd.Folder.check()
+	return errors.Join(cmd.Outside.check(cmd.Bundle != ""), cmd.Folder.check())
 }
 
 func (cmd verifyCmd) Run(ctx context.Context, a *app) (err error) {
@@ -84,6 +86,9 @@ func (cmd verifyCmd) checkBundle(ctx context.Context, a *app, evidence api.Verif
 	opts := proof.Options{Key: key, Selection: cmd.Selection, Progress: bar.Set}
 	if evidence.Checkpoint != nil {
 		opts.Earlier = []byte(*evidence.Checkpoint)
+	}
+	if err := cmd.Outside.addTo(&opts); err != nil {
+		return proof.Report{}, err
 	}
 	// The check cannot be cancelled, and writes nothing, so it is left behind.
 	done := make(chan proof.Report, 1)
@@ -142,6 +147,7 @@ func (cmd verifyCmd) print(a *app, report proof.Report) {
 	for _, change := range report.KeyChanges {
 		row(describeKeyChange(change))
 	}
+	cmd.Outside.printGaps(row, report.Outside)
 	if report.Verdict.ExitCode() != 0 {
 		return // The counts stop where the check did.
 	}
@@ -155,8 +161,9 @@ func (cmd verifyCmd) print(a *app, report proof.Report) {
 	if report.AttestedSize > 0 {
 		row("Outside evidence", fmt.Sprintf("covers the first %d of %d", report.AttestedSize, report.Size))
 	} else {
-		row("Outside evidence", `none; keep the output of "trilha checkpoint" elsewhere, and give it as --checkpoint`)
+		row("Outside evidence", `none; give someone else the output of "trilha checkpoint", to use later as --checkpoint`)
 	}
+	cmd.Outside.printAttesters(row, report.Outside)
 	switch {
 	case cmd.Bundle == "" && cmd.Folder.Data == "":
 		row("Checked by", "the server itself; to take nobody's word, export a bundle and verify that")

@@ -32,7 +32,7 @@ type Config struct {
 	Console Console
 	Checks  Checks
 	Acts    Acts
-	Anchors anchor.Settings
+	Anchors *anchor.Settings
 
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name
@@ -49,6 +49,7 @@ type Trail struct {
 	Confidential []string
 	Checks       Checks
 	Acts         Acts
+	Anchors      *anchor.Settings
 }
 
 // Default returns the settings of a server with no file and no environment.

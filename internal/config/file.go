@@ -62,6 +62,7 @@ func (c *Config) keys(dir string) setter {
 		}),
 		"behind_tls_proxy":     boolean(&c.BehindTLSProxy),
 		"confidential_actions": patterns(&c.Confidential),
+		"anchors":              anchorsIn(dir, &c.Anchors),
 		"trails":               c.trailsIn(dir),
 		"postgres": section(map[string]setter{
 			"url":       text(&c.Postgres),
@@ -78,7 +79,7 @@ func (c *Config) trailsIn(dir string) setter {
 				return errorAt(name, key, errors.New("a trail's name has only lower-case letters, digits and hyphens"))
 			}
 			var trail Trail
-			err := section(map[string]setter{"confidential_actions": patterns(&trail.Confidential)}, trail.Checks.keys(dir), trail.Acts.keys())(key, value)
+			err := section(map[string]setter{"confidential_actions": patterns(&trail.Confidential), "anchors": anchorsIn(dir, &trail.Anchors)}, trail.Checks.keys(dir), trail.Acts.keys())(key, value)
 			c.Trails[name.Value] = trail
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -20,6 +21,8 @@ type Bundle struct {
 	// Earlier, if set, goes in as an anchor.
 	Earlier       *trail.Head
 	WithOriginals bool
+	// Anchors, if set, adds cosignatures and timestamps.
+	Anchors *anchor.Runner
 }
 
 // Len returns how many records b holds.
@@ -54,6 +57,11 @@ func (b *Bundle) Write(ctx context.Context, w io.Writer) error {
 			return err
 		}
 		contents.Handovers = append(contents.Handovers, proof.Anchor{Checkpoint: handover, Proof: path})
+	}
+	if b.Anchors != nil {
+		if err := b.Anchors.Attach(ctx, &contents, b.Head, indexes); err != nil {
+			return err
+		}
 	}
 	if b.WithOriginals {
 		contents.Originals = b.originals(ctx, indexes)

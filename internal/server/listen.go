@@ -10,6 +10,14 @@ import (
 	"github.com/trilha-audit/trilha/internal/config"
 )
 
+// ErrPlainHTTP is an address beyond this machine, with nothing to encrypt what crosses it.
+var ErrPlainHTTP = errors.New("refusing to serve plain HTTP")
+
+// Listen opens an address under the same rules as a server's.
+func Listen(cfg config.Config) (_ net.Listener, url string, err error) {
+	return listen(cfg, net.ListenTCP)
+}
+
 // listen returns the listener and the address at which this machine reaches it.
 // bind is net.ListenTCP, but for a test that must open no port to the network.
 func listen(cfg config.Config, bind func(network string, addr *net.TCPAddr) (*net.TCPListener, error)) (_ net.Listener, url string, err error) {
@@ -25,8 +33,8 @@ func listen(cfg config.Config, bind func(network string, addr *net.TCPAddr) (*ne
 		}
 		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
 	} else if !addr.IP.IsLoopback() && !cfg.BehindTLSProxy {
-		return nil, "", fmt.Errorf("refusing to serve plain HTTP on %s, where tokens and records would cross the network unencrypted; "+
-			"set tls.cert and tls.key, or behind_tls_proxy: true if a proxy terminates TLS", cfg.Listen)
+		return nil, "", fmt.Errorf("%w on %s, where tokens and records would cross the network unencrypted; "+
+			"set tls.cert and tls.key, or behind_tls_proxy: true if a proxy terminates TLS", ErrPlainHTTP, cfg.Listen)
 	}
 
 	listener, err := bind("tcp", addr)

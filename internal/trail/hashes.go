@@ -91,6 +91,11 @@ func (t *Trail) Prover(ctx context.Context, size int64) func(index int64) (tlog.
 	return func(index int64) (tlog.RecordProof, error) { return tlog.ProveRecord(size, index, hashes) }
 }
 
+// ProveTree proves that the first size records begin with the first earlier.
+func (t *Trail) ProveTree(ctx context.Context, size, earlier int64) (tlog.TreeProof, error) {
+	return tlog.ProveTree(size, earlier, t.hashes(ctx))
+}
+
 // ErrOtherHistory is a checkpoint that the trail's key signed, but that the
 // log does not extend.
 var ErrOtherHistory = errors.New("the log does not extend the checkpoint")
@@ -100,7 +105,7 @@ func (t *Trail) ProveExtends(ctx context.Context, head, earlier proof.Checkpoint
 	if earlier.Size > head.Size {
 		return nil, fmt.Errorf("%w: it has %d records, and the checkpoint covers %d", ErrOtherHistory, head.Size, earlier.Size)
 	}
-	path, err := tlog.ProveTree(head.Size, earlier.Size, t.hashes(ctx))
+	path, err := t.ProveTree(ctx, head.Size, earlier.Size)
 	if err != nil {
 		return nil, err
 	}

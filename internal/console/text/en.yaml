@@ -151,6 +151,9 @@ finding.anchor_late: An anchor is behind
 finding.outbox_refused: Event refused from the outbox
 finding.unaudited_change: Change with no event
 finding.trigger_missing: A trigger is missing
+anchor.witness: the witness
+anchor.timestamp: the timestamp authority
+anchor.archive: the archive
 
 group.investigate: Investigate
 group.controls: Controls
@@ -380,6 +383,9 @@ page.overview.integrity: Integrity
 page.overview.records_under_latest: records under the latest signed checkpoint
 page.overview.last_verified_in: "Last verified in full on {{.Time}}, when it had {{.Size}} records."
 page.overview.it_has_not: It has not been verified in full yet.
+page.overview.attested_by: "Records up to {{.Last}} are attested by {{.Who}}."
+page.overview.not_yet_attested: "Nothing is yet attested by {{.Who}}."
+page.overview.later_records_rest: Later ones rest on the operator's key alone.
 page.overview.records_rest_on: The records rest on the operator's key alone until someone else keeps a checkpoint.
 page.overview.verify_now: Verify now
 page.overview.download_checkpoint: Download the checkpoint

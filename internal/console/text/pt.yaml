@@ -151,6 +151,9 @@ finding.anchor_late: Âncora atrasada
 finding.outbox_refused: Evento recusado no outbox
 finding.unaudited_change: Alteração sem evento
 finding.trigger_missing: Trigger ausente
+anchor.witness: pela testemunha
+anchor.timestamp: pela autoridade de carimbo do tempo
+anchor.archive: pelo arquivo protegido
 
 group.investigate: Investigar
 group.controls: Controles
@@ -380,6 +383,9 @@ page.overview.integrity: Integridade
 page.overview.records_under_latest: registros sob o último checkpoint assinado
 page.overview.last_verified_in: "Última verificação completa em {{.Time}}, sobre {{.Size}} registros."
 page.overview.it_has_not: Ainda não houve verificação completa.
+page.overview.attested_by: "Os registros até o {{.Last}} são atestados {{.Who}}."
+page.overview.not_yet_attested: "Nada foi ainda atestado {{.Who}}."
+page.overview.later_records_rest: Os posteriores dependem só da chave do operador.
 page.overview.records_rest_on: Os registros dependem só da chave do operador até que outra pessoa guarde um checkpoint.
 page.overview.verify_now: Verificar agora
 page.overview.download_checkpoint: Baixar o checkpoint

@@ -1,0 +1,175 @@
+package anchor_test
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/digitorus/timestamp"
+
+	"github.com/trilha-audit/trilha/internal/anchor"
+	"github.com/trilha-audit/trilha/internal/anchor/anchortest"
+	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/pgtest"
+	st "github.com/trilha-audit/trilha/internal/server/servertest"
+	"github.com/trilha-audit/trilha/proof"
+)
+
+func reachOf(s *st.Server) anchor.Reach { return s.Get("/v1/anchors").As[anchor.Reach]() }
+
+func TestATimestampAloneExposesADroppedHour(t *testing.T) {
+	cfg, c := st.EmbeddedConfig(t), new(clock)
+	cfg.Now = c.now
+	cfg = with(cfg, anchor.NewAuthority(startAuthority(t, c.now).url, authority.Roots, onRequest))
+	s := st.Start(t, cfg)
+	publish(s)
+	s.Stop()
+	dropped := copyOf(t, cfg)
+	s = st.Start(t, cfg)
+	for i := range 7 {
+		pay(s, fmt.Sprint(i), 1)
+		c.pass(10 * time.Minute)
+		publish(s)
+	}
+	auditor := proof.Options{TimestampRoots: authority.Roots, Now: c.now()}
+	wantBundle(s, auditor, proof.Intact, "attested by a timestamp.")
+	wantBundle(st.Start(t, dropped), auditor, proof.Incomplete, "went without a timestamp")
+}
+
+func TestAppendsGoOnWhileAnchorsHangAndTheyThenCatchUp(t *testing.T) {
+	cfg, c := st.Config(t), new(clock)
+	cfg.Now = c.now
+	w, dater := ourWitness(t, create(t, cfg)), startAuthority(t, c.now)
+	s := st.Start(t, with(cfg, w.target(200*time.Millisecond), anchor.NewAuthority(dater.url, authority.Roots, 200*time.Millisecond)))
+	for _, p := range []*party{w.party, dater} {
+		p.isHanging.Store(true)
+		defer p.recover()
+	}
+	pay(s, "first", 1)
+	eventually(t, "both hang", func() bool { return w.hung.Load() == 1 && dater.hung.Load() == 1 })
+	before := s.Size()
+	pay(s, "during", 20)
+	for _, status := range reachOf(s).Anchors {
+		if status.Size > before || status.Failure != "" {
+			t.Fatalf("the appends did not end while it hung: %+v", status)
+		}
+	}
+
+	c.pass(20 * time.Minute)
+	eventually(t, "both are findings", func() bool { return openFindings(s, findings.AnchorLate) == 2 })
+	lag := regexp.MustCompile(`trilha_anchor_lag_seconds{anchor="witness ours.example",trail="main"} 1\d\d\d\n`)
+	if metrics := s.Get("/metrics").OK(); !lag.MatchString(metrics) {
+		t.Errorf("the metrics are\n%s", metrics)
+	}
+
+	w.recover()
+	dater.recover()
+	eventually(t, "the findings are settled", func() bool { return openFindings(s, findings.AnchorLate) == 0 })
+	report := s.Post("/v1/verify", "{}").As[proof.Report]()
+	if report.Verdict != proof.Intact || report.AttestedSize < before+20 || len(report.Outside.Attesters) != 2 || !strings.Contains(report.Detail, "later ones rest") {
+		t.Errorf("verify says %+v", report)
+	}
+}
+
+func TestOnlyTimestampsGoOnWhileATrailIsIdle(t *testing.T) {
+	cfg := st.Config(t)
+	w := ourWitness(t, create(t, cfg))
+	s := st.Start(t, with(cfg, w.target(20*time.Millisecond), anchor.NewAuthority(startAuthority(t, time.Now).url, authority.Roots, 40*time.Millisecond)))
+	sizes := func() (of map[string]int64) {
+		of = map[string]int64{}
+		for _, status := range reachOf(s).Anchors {
+			of[status.Kind] = status.Size
+		}
+		return of
+	}
+	eventually(t, "the witness has the start", func() bool { return sizes()["witness"] > 0 })
+	witnessed := sizes()["witness"]
+	eventually(t, "more timestamps come", func() bool { return sizes()["timestamp"] > witnessed+5 })
+	if now := sizes()["witness"]; now != witnessed {
+		t.Errorf("the witness went from %d to %d records", witnessed, now)
+	}
+}
+
+func TestServersOnOneDatabaseAskOnceATurn(t *testing.T) {
+	cfg, c := st.EmbeddedConfig(t), new(clock)
+	cfg.Postgres, cfg.Now = pgtest.New(t).URL, c.now
+	w := ourWitness(t, create(t, cfg))
+	var asked atomic.Int64
+	dater := startAuthority(t, func() time.Time { asked.Add(1); return c.now() })
+	cfg = with(cfg, w.target(onRequest), anchor.NewAuthority(dater.url, authority.Roots, onRequest))
+	first := st.Start(t, cfg)
+	second := st.Start(t, cfg)
+	eventually(t, "both know of both", func() bool { return reachOf(first).Anchors[1].Size > 0 && reachOf(second).Anchors[1].Size > 0 })
+	if asked.Load() != 1 {
+		t.Errorf("the authority was asked %d times", asked.Load())
+	}
+	for _, s := range []*st.Server{first, second, first} {
+		pay(s, fmt.Sprint("at", s.Size(), "-"), 2)
+		publish(s)
+	}
+	wantBundle(second, proof.Options{Witnesses: w.policy(), TimestampRoots: authority.Roots}, proof.Intact, "attested by witness ours.example and a timestamp.")
+}
+
+func TestWrongAnswersAreNotKept(t *testing.T) {
+	cfg := st.Config(t)
+	key := create(t, cfg)
+	w, other := ourWitness(t, key), ourWitness(t, key)
+	dater := func(change func(*timestamp.Request)) anchor.Target {
+		p := startParty(t, anchortest.Serve(func(r *timestamp.Request) []byte { change(r); return authority.Answer(r, time.Now()) }))
+		return anchor.NewAuthority(p.url, authority.Roots, onRequest)
+	}
+	elsewhere := startParty(t, http.RedirectHandler(w.url+"/add-checkpoint", http.StatusTemporaryRedirect))
+	endless := startParty(t, http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write(make([]byte, 1<<20)) }))
+	for says, target := range map[string]anchor.Target{
+		"not a cosignature by the configured key": peer{party: other.party, publicKey: w.publicKey}.target(onRequest),
+		"have it trust this trail's key":          ourWitness(t, create(t, st.EmbeddedConfig(t))).target(onRequest),
+		"it answered 307":                         peer{party: elsewhere, publicKey: w.publicKey}.target(onRequest),
+		"too large":                               anchor.NewAuthority(strings.Replace(endless.url, "//", "//me:secret@", 1), authority.Roots, onRequest),
+		"not one that the given roots certify":    anchor.NewAuthority(startAuthority(t, time.Now).url, anchortest.NewAuthority().Roots, onRequest),
+		"for another checkpoint":                  dater(func(r *timestamp.Request) { r.HashedMessage[0]++ }),
+		"answers another request":                 dater(func(r *timestamp.Request) { r.Nonce = nil }),
+	} {
+		s := st.Start(t, with(cfg, target))
+		if got := s.Post("/v1/anchors", "").As[anchor.Reach]().Anchors[0]; got.Size != 0 || !strings.Contains(got.Failure, says) || strings.Contains(s.Log.String(), "secret") {
+			t.Errorf("got %+v, want %q", got, says)
+		}
+		s.Stop()
+	}
+}
+
+// BenchmarkAppends has 16 or more callers, who send one event at a time.
+func BenchmarkAppends(b *testing.B) {
+	for _, state := range []string{"none", "answering", "hanging"} {
+		b.Run("anchors="+state, func(b *testing.B) {
+			cfg := st.Config(b)
+			w, dater := ourWitness(b, create(b, cfg)), startAuthority(b, time.Now)
+			if state != "none" {
+				cfg = with(cfg, w.target(time.Second), anchor.NewAuthority(dater.url, authority.Roots, time.Second))
+			}
+			s := st.Start(b, cfg)
+			s.HTTP.Transport = &http.Transport{MaxIdleConnsPerHost: 1000}
+			if state == "hanging" {
+				for _, p := range []*party{w.party, dater} {
+					p.isHanging.Store(true)
+					defer p.recover()
+				}
+				pay(s, "first", 1)
+				eventually(b, "both hang", func() bool { return w.hung.Load() == 1 && dater.hung.Load() == 1 })
+			}
+			var next atomic.Int64
+			b.SetParallelism(16)
+			b.ResetTimer()
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					pay(s, fmt.Sprint("e", next.Add(1), "-"), 1)
+				}
+			})
+			b.StopTimer()
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
+		})
+	}
+}
