@@ -16,7 +16,7 @@ const DefaultMaxDelay = time.Hour
 type Outside struct {
 	Attesters []Attester `json:"attesters" doc:"Who attests how much. Witnesses are counted only as a quorum."`
 	ExistedBy []Span     `json:"existed_by,omitzero" doc:"By when each stretch of the log provably existed."`
-	Gaps      []Gap      `json:"gaps,omitzero" doc:"The stretches that went without a timestamp for longer than is allowed."`
+	Gaps      []Delay    `json:"gaps,omitzero" doc:"The stretches that went without a timestamp for longer than is allowed."`
 }
 
 // An Attester vouches for the log's first Size entries.
@@ -33,8 +33,8 @@ type Span struct {
 	By    time.Time `json:"by"`
 }
 
-// A Gap is a Span that the holder of the key could have changed from Since until By.
-type Gap struct {
+// A Delay is a gap in the timestamps: a Span that the holder of the key could have changed from Since until By.
+type Delay struct {
 	Span       `json:",inline"`
 	Since      time.Time `json:"since"`
 	IsAccepted bool      `json:"accepted,omitzero" doc:"The verifier has had it explained."`
@@ -149,12 +149,12 @@ func (v *verifier) judgeWait(a attestation, what string) bool {
 	return true
 }
 
-func (v *verifier) judgeGaps() (gaps []Gap) {
+func (v *verifier) judgeGaps() (gaps []Delay) {
 	for i, span := range v.spans {
 		if span.By.Sub(v.since[i]) <= v.opts.MaxDelay {
 			continue
 		}
-		gap := Gap{span, v.since[i], slices.ContainsFunc(v.opts.AcceptedGaps, func(end time.Time) bool { return end.Unix() == span.By.Unix() })}
+		gap := Delay{span, v.since[i], slices.ContainsFunc(v.opts.AcceptedGaps, func(end time.Time) bool { return end.Unix() == span.By.Unix() })}
 		if gaps = append(gaps, gap); !gap.IsAccepted {
 			v.flag(Incomplete, span.First, "Records %d to %d went without a timestamp from %s to %s, which is more than %s: "+
 				"the log was rewritten or cut short in that time, or the server or the authority was down.",

@@ -246,3 +246,43 @@ func TestATimestampAloneExposesARewrite(t *testing.T) {
 	wantBundle(s, proof.Options{TimestampRoots: roots}, proof.Incomplete, "went without a timestamp")
 	wantBundle(s, proof.Options{TimestampRoots: roots}, proof.Incomplete, "went without a timestamp", "actor=ana")
 }
+
+func TestTheAuditorsPageChecksEvidenceWithStockTools(t *testing.T) {
+	pgtest.Program(t, "jq")
+	pgtest.Program(t, "xxd")
+	cfg := st.Config(t)
+	lite := litewitness(t, create(t, cfg))
+	w, url, roots := openSSL(t)
+	s := st.Start(t, with(cfg, lite.target(onRequest), anchor.NewAuthority(url, roots, onRequest)))
+	for i := range 3 {
+		pay(s, fmt.Sprint(i, "-"), i)
+		publish(s)
+	}
+	bundle := s.Bundle(api.BundleRequest{})
+	st.Check(t, os.CopyFS(w.dir, bundle))
+	_, script, _ := strings.Cut(st.ReadFile(t, "../../docs/auditing.md"), "```bash\n")
+	script, _, _ = strings.Cut(script, "```")
+	w.write("script", []byte(script))
+	w.write("witness.pub", []byte(lite.publicKey))
+
+	printed := w.run("env WITNESS=witness.pub ROOTS=tsa.crt bash script")
+	size := must(proof.ParseCheckpoint(must(fs.ReadFile(bundle, "checkpoint")))).Size
+	for _, want := range []string{"were witnessed at", "existed by"} {
+		if strings.Count(printed, want) < 2 || !strings.Contains(printed, fmt.Sprintf("The first %d records %s", size, want)) {
+			t.Errorf("it printed\n%s", printed)
+		}
+	}
+	wantFailure := func(settings, says string) {
+		t.Helper()
+		if output, err := w.command("env " + settings + " bash script").CombinedOutput(); err == nil || !strings.Contains(string(output), says) {
+			t.Errorf("%s: got %v and %s, want %q", settings, err, output, says)
+		}
+	}
+	w.write("other.pub", []byte("lite.example+"+strings.SplitN(ourWitness(t, s.Get("/v1/trails").As[api.TrailList]().Trails[0].PublicKey).publicKey, "+", 2)[1]))
+	wantFailure("WITNESS=other.pub", "FAILED: the cosignature")
+	other, _, _ := openSSL(t)
+	wantFailure("ROOTS="+other.dir+"/tsa.crt", "FAILED: a timestamp")
+	w.write("checkpoint", fmt.Appendf(nil, "%s\n%d\n%s\n", s.Trust().Key.Name(), size, proof.Hash{}))
+	wantFailure("WITNESS=witness.pub", "FAILED: the log does not extend")
+	wantFailure("ROOTS=tsa.crt", "FAILED: the log does not extend")
+}

@@ -83,7 +83,7 @@ func (r *Runner) keepUp(ctx context.Context, target Target) {
 }
 
 func (r *Runner) isDue(ctx context.Context, target Target) (bool, error) {
-	s, err := r.statusOf(ctx, target)
+	s, err := r.standingOf(ctx, target)
 	// An idle log is dated too, so that a gap in its timestamps means something.
 	hasWork := target.isAuthority() || s.Size == 0 || !s.WaitingSince.IsZero()
 	// A clock that was ahead must not put the next one off.
@@ -116,7 +116,7 @@ func (r *Runner) note(ctx context.Context, target Target, err error) {
 
 // watch raises and settles the finding that a target is late.
 func (r *Runner) watch(ctx context.Context, target Target) {
-	s, err := r.statusOf(ctx, target)
+	s, err := r.standingOf(ctx, target)
 	if err != nil {
 		return // keepUp meets it too, and logs it.
 	}

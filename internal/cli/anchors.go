@@ -40,7 +40,7 @@ func (cmd anchorsCmd) Run(ctx context.Context, a *app) error {
 	if err := printAnswer(a, answer, a.printReach); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(answer.Anchors, func(s anchor.Status) bool { return s.IsLate || s.Failure != "" }) {
+	if slices.ContainsFunc(answer.Anchors, func(s anchor.Standing) bool { return s.IsLate || s.Failure != "" }) {
 		return exitCode(1)
 	}
 	return nil

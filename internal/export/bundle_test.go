@@ -5,6 +5,7 @@ import (
 	"encoding/json/jsontext"
 	"io/fs"
 	"net/http"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -65,7 +66,7 @@ func TestBundlesVerify(t *testing.T) {
 			}
 			bundle := s.In(t).Bundle(c.request, filters...)
 			got := proof.VerifyBundle(bundle, trust)
-			if want.Detail = got.Detail; got != want {
+			if want.Detail = got.Detail; !reflect.DeepEqual(got, want) {
 				t.Errorf("got %+v, want %+v", got, want)
 			}
 

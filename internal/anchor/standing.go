@@ -32,8 +32,8 @@ func (r receipt) act(target Target) trail.Act {
 // isOf is false for a predecessor's checkpoint.
 func (r receipt) isOf(head trail.Head) bool { return strings.HasPrefix(r.Checkpoint, head.Origin+"\n") }
 
-// A Status says how far one party attests a trail, by the trail's own records.
-type Status struct {
+// A Standing says how far one party attests a trail, by the trail's own records.
+type Standing struct {
 	Name         string    `json:"name"`
 	Kind         string    `json:"kind" enum:"witness,timestamp,archive"`
 	Size         int64     `json:"size" doc:"How many records it attests."`
@@ -45,10 +45,10 @@ type Status struct {
 }
 
 // Last returns the index of the last record that it attests.
-func (s Status) Last() int64 { return s.Size - 1 }
+func (s Standing) Last() int64 { return s.Size - 1 }
 
 // Witness returns a witness's own name, and nothing for another party.
-func (s Status) Witness() string {
+func (s Standing) Witness() string {
 	if name, ok := strings.CutPrefix(s.Name, "witness "); ok {
 		return name
 	}
@@ -57,25 +57,25 @@ func (s Status) Witness() string {
 
 // A Reach says how far outside evidence reaches.
 type Reach struct {
-	Anchors []Status `json:"anchors" doc:"Those that are configured, the furthest first."`
-	Summary string   `json:"summary" doc:"The same in a sentence."`
+	Anchors []Standing `json:"anchors" doc:"Those that are configured, the furthest first."`
+	Summary string     `json:"summary" doc:"The same in a sentence."`
 }
 
 // Reach asks no party.
 func (r *Runner) Reach(ctx context.Context) (reach Reach, err error) {
 	for _, target := range r.Targets {
-		s, err := r.statusOf(ctx, target)
+		s, err := r.standingOf(ctx, target)
 		if err != nil {
 			return reach, err
 		}
 		reach.Anchors = append(reach.Anchors, s)
 	}
-	slices.SortStableFunc(reach.Anchors, func(a, b Status) int { return cmp.Compare(b.Size, a.Size) })
+	slices.SortStableFunc(reach.Anchors, func(a, b Standing) int { return cmp.Compare(b.Size, a.Size) })
 	reach.Summary = summarise(reach.Anchors, r.trail.Head().Size)
 	return reach, nil
 }
 
-func summarise(all []Status, size int64) string {
+func summarise(all []Standing, size int64) string {
 	if len(all) == 0 {
 		return "No witness, timestamp authority or archive is configured, so every record rests on the operator's key alone. " +
 			"To hand today's checkpoint to someone else, run: trilha checkpoint > today.checkpoint"
@@ -86,7 +86,7 @@ func summarise(all []Status, size int64) string {
 	return proof.DescribeReach(attesters(all), size)
 }
 
-func attesters(all []Status) (found []proof.Attester) {
+func attesters(all []Standing) (found []proof.Attester) {
 	for _, s := range all {
 		if s.Size > 0 {
 			found = append(found, proof.Attester{Name: s.Name, Size: s.Size, At: s.At})
@@ -120,8 +120,8 @@ func (r *Runner) Verify(ctx context.Context, opts proof.Options) (proof.Report, 
 	return report, nil
 }
 
-func (r *Runner) statusOf(ctx context.Context, target Target) (Status, error) {
-	s := Status{Name: target.Name}
+func (r *Runner) standingOf(ctx context.Context, target Target) (Standing, error) {
+	s := Standing{Name: target.Name}
 	s.Kind, _, _ = strings.Cut(target.ID, ".")
 	if failure, ok := r.failures.Load(target.ID); ok {
 		s.Failure = failure.(string)
