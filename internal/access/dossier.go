@@ -36,7 +36,7 @@ func (s *Session) buildDossier(ctx context.Context, order StoryOrder) ([]byte, e
 		return nil, err
 	}
 	return dossier.Dossier{
-		Story: t.story, Trail: g.Trail, Checkpoint: []byte(receipts.Checkpoint), IsRevealed: order.Reveal, Originals: t.originals,
+		Story: t.story, Trail: g.Trail, Checkpoint: []byte(receipts.Checkpoint), Anchors: g.Anchors, IsRevealed: order.Reveal, Originals: t.originals,
 		MadeAt: g.Trail.Now().In(g.settings.Zone), MadeBy: s.token.Name, Reason: t.facts.Reason,
 	}.Build(ctx)
 }

@@ -36,7 +36,7 @@ type document struct {
 	sections int
 }
 
-func (d Dossier) document(head proof.Checkpoint, evidence []exhibit) ([]byte, error) {
+func (d Dossier) document(head proof.Checkpoint, evidence []exhibit, bundle proof.Contents) ([]byte, error) {
 	doc := &document{Dossier: d, Speaker: catalog.In(d.Story.Language, d.MadeAt.Location()), sheet: newSheet()}
 	doc.pdf.SetTitle(doc.Say("title"), true)
 	doc.pdf.SetCreator("Trilha", true)
@@ -49,7 +49,7 @@ func (d Dossier) document(head proof.Checkpoint, evidence []exhibit) ([]byte, er
 	}
 	doc.readers()
 	doc.evidence(evidence)
-	doc.verification(head)
+	doc.verification(head, bundle)
 	return doc.finish(func(page, pages int) (string, string) {
 		footer := doc.Say("footer", "At", doc.Moment(d.MadeAt), "Revealed", d.IsRevealed)
 		return footer, doc.Say("page", "Page", page, "Pages", pages)
@@ -239,7 +239,7 @@ func (d *document) evidence(evidence []exhibit) {
 	}
 }
 
-func (d *document) verification(head proof.Checkpoint) {
+func (d *document) verification(head proof.Checkpoint, bundle proof.Contents) {
 	d.section(d.Say("section.verify"))
 	d.paragraph(d.Say("verify.how"), bodyStyle)
 	d.y += 1
@@ -247,6 +247,12 @@ func (d *document) verification(head proof.Checkpoint) {
 	d.y += 3.5
 	d.paragraph(d.Say("verify.means"), bodyStyle)
 	d.paragraph(d.Say("verify.limits"), bodyStyle)
+	if len(bundle.Anchors) > 0 {
+		d.paragraph(d.Say("verify.witnesses"), bodyStyle)
+	}
+	if bundle.Timestamps != nil {
+		d.paragraph(d.Say("verify.timestamps"), bodyStyle)
+	}
 	d.fact("fact.checkpoint", d.Say("checkpoint", "Size", d.Number(fmt.Sprint(head.Size)), "Root", head.Root.String()))
 	d.fact("fact.key", d.Trail.PublicKey())
 	d.section(d.Say("section.legend"))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/story"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/proof"
@@ -28,6 +29,7 @@ type Dossier struct {
 	Story      trilha.Story
 	Trail      *trail.Trail
 	Checkpoint []byte
+	Anchors    *anchor.Runner
 
 	// MadeAt is in the zone of the story's times.
 	MadeAt         time.Time
@@ -53,13 +55,16 @@ func (d Dossier) Build(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	document, err := d.document(head, evidence)
-	if err != nil {
-		return nil, err
-	}
 	contents := proof.Contents{Selection: true, Checkpoint: d.Checkpoint, Entries: d.Trail.Entries(ctx, slices.Values(indexes)), Prove: d.Trail.Prover(ctx, head.Size)}
 	if d.IsRevealed {
 		contents.Originals = d.originals
+	}
+	if err := d.Anchors.Attach(ctx, &contents, trail.Head{Checkpoint: head, Signed: d.Checkpoint}, slices.Values(indexes)); err != nil {
+		return nil, err
+	}
+	document, err := d.document(head, evidence, contents)
+	if err != nil {
+		return nil, err
 	}
 	var bundle, out bytes.Buffer
 	if err := proof.WriteBundle(&bundle, contents); err != nil {

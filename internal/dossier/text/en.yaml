@@ -52,7 +52,9 @@ exhibit: 'Line {{.Line}} · SHA-256 {{.Hash}}'
 
 verify.how: 'Get the trail’s public key, trail.pub, from somewhere other than this zip: a contract, a regulator’s file or an earlier audit. Then, with no network and without unpacking the zip, run:'
 verify.means: The verdict “genuine” means that each record is, byte for byte, in the log that the key signed. The file README.md gives the same check with stock tools.
-verify.limits: The proof covers the records, and not this PDF, which is a reading of them. It does not show that the application told the truth, or that the trail has no other record of these acts; a full export shows what the trail has. Only a checkpoint kept from before exposes a log that the holder of the key rewrote.
+verify.limits: The proof covers the records, and not this PDF, which is a reading of them. It does not show that the application told the truth, or that the trail has no other record of these acts; a full export shows what the trail has. Only evidence from someone else, such as a checkpoint kept from before, exposes a log that the holder of the key rewrote.
+verify.witnesses: The zip has the signatures of witnesses that follow this trail. To check them, add --witnesses and a file that names the witnesses whom you trust.
+verify.timestamps: The zip has timestamps from an outside authority. To check them, add --timestamp-roots and a file with that authority’s root certificates.
 checkpoint: '{{.Size}} records, with the root {{.Root}}'
 
 legend.records: '#41 is the record at that position in the trail. “Not checked” is no finding either way.'

@@ -52,7 +52,9 @@ exhibit: 'Linha {{.Line}} · SHA-256 {{.Hash}}'
 
 verify.how: 'Obtenha a chave pública da trilha, trail.pub, de uma fonte que não seja este zip: um contrato, um processo do regulador ou uma auditoria anterior. Depois, sem rede e sem descompactar o zip, execute:'
 verify.means: O veredito “genuine” significa que cada registro está, byte a byte, no log que a chave assinou. O arquivo README.md traz a mesma verificação com ferramentas comuns.
-verify.limits: A prova abrange os registros, e não este PDF, que é uma leitura deles. Ela não mostra que a aplicação disse a verdade, nem que a trilha não tem outro registro destes atos; uma exportação completa mostra o que a trilha tem. Só um checkpoint guardado antes revela um log reescrito por quem detém a chave.
+verify.limits: A prova abrange os registros, e não este PDF, que é uma leitura deles. Ela não mostra que a aplicação disse a verdade, nem que a trilha não tem outro registro destes atos; uma exportação completa mostra o que a trilha tem. Só uma evidência de terceiros, como um checkpoint guardado antes, revela um log reescrito por quem detém a chave.
+verify.witnesses: O zip traz as assinaturas de testemunhas que acompanham esta trilha. Para conferi-las, acrescente --witnesses e um arquivo com as testemunhas em que você confia.
+verify.timestamps: O zip traz carimbos do tempo de uma autoridade externa. Para conferi-los, acrescente --timestamp-roots e um arquivo com os certificados raiz dessa autoridade.
 checkpoint: '{{.Size}} registros, com a raiz {{.Root}}'
 
 legend.records: '#41 é o registro que ocupa essa posição na trilha. “Não conferido” não é conclusão a favor nem contra.'
