@@ -68,11 +68,11 @@ func (s Source) load(ctx context.Context, indexes []int64, isSeed func(*trail.St
 	if s.Keep == nil {
 		s.Keep = Keep
 	}
-	l := &loader{Source: s, isHeld: map[int64]bool{}, followed: keySet{}}
+	l := &loader{Source: s, isHeld: make(map[int64]bool, len(indexes)), followed: make(keySet, 2*len(indexes))}
 	if err := l.read(ctx, slices.Compact(slices.Sorted(slices.Values(indexes))), isSeed); err != nil {
 		return nil, err
 	}
-	seeds := map[*trail.Stored]bool{}
+	seeds := make(map[*trail.Stored]bool, len(l.records))
 	for _, r := range l.records {
 		seeds[r] = true
 	}
@@ -104,8 +104,9 @@ type loader struct {
 
 // read takes a test of each record, since the index gives only candidates.
 func (l *loader) read(ctx context.Context, indexes []int64, wants func(*trail.Stored) bool) error {
-	l.next = keySet{}
-	for r, err := range l.Trail.Records(ctx, slices.Values(slices.DeleteFunc(indexes, func(i int64) bool { return l.isHeld[i] }))) {
+	indexes = slices.DeleteFunc(indexes, func(i int64) bool { return l.isHeld[i] })
+	l.next = make(keySet, 2*len(indexes))
+	for r, err := range l.Trail.Records(ctx, slices.Values(indexes)) {
 		if err != nil {
 			return err
 		}

@@ -27,22 +27,25 @@ func (b *builder) next() byte {
 	}
 }
 
-func (b *builder) value(depth int) (Node, *ParseError) {
+// value adds the next value to b.open. It fills the node in place, since copying nodes is most of the work.
+func (b *builder) value(key string, depth int) *ParseError {
+	b.open = append(b.open, Node{Key: key})
+	n := &b.open[len(b.open)-1]
 	switch b.next() {
 	case '{':
 		return b.container(Object, '}', depth+1)
 	case '[':
 		return b.container(Array, ']', depth+1)
 	case '"':
-		return Node{Kind: String, Text: b.text()}, nil
+		n.Kind, n.Text = String, b.text()
 	case 't', 'f':
-		return Node{Kind: Bool, Text: b.literal()}, nil
+		n.Kind, n.Text = Bool, b.literal()
 	case 'n':
 		b.literal()
-		return Node{}, nil
 	default:
-		return Node{Kind: Number, Text: b.literal()}, nil
+		n.Kind, n.Text = Number, b.literal()
 	}
+	return nil
 }
 
 func (b *builder) literal() string {
@@ -72,36 +75,37 @@ func (b *builder) text() string {
 	return string(text)
 }
 
-func (b *builder) container(kind Kind, closing byte, depth int) (Node, *ParseError) {
+// container fills in the last node of b.open.
+func (b *builder) container(kind Kind, closing byte, depth int) *ParseError {
 	if depth > MaxDepth {
-		return Node{}, &ParseError{Cause: ErrTooDeep, Offset: int64(b.at)}
+		return &ParseError{Cause: ErrTooDeep, Offset: int64(b.at)}
 	}
-	first := len(b.open)
+	first, isSorted := len(b.open), true
+	var key string
 	for b.at++; b.next() != closing; {
-		var key string
-		if kind == Object {
-			key = b.text()
-		}
 		position := len(b.open) - first
-		item, err := b.value(depth)
-		if err != nil {
-			return Node{}, err.under(kind, key, position)
+		if previous := key; kind == Object {
+			key = b.text()
+			isSorted = isSorted && (position == 0 || CompareKeys(previous, key) < 0)
 		}
-		item.Key = key
-		b.open = append(b.open, item)
+		if err := b.value(key, depth); err != nil {
+			return err.under(kind, key, position)
+		}
 	}
 	b.at++
 
-	node := Node{Kind: kind, Items: b.keep(b.open[first:], depth == 1)}
-	if b.open = b.open[:first]; kind == Object {
-		node.SortMembers()
-		for i := 1; i < len(node.Items); i++ {
-			if key := node.Items[i].Key; key == node.Items[i-1].Key {
-				return Node{}, (&ParseError{Cause: ErrDuplicateKey, Offset: int64(b.at)}).under(kind, key, 0)
-			}
+	n := &b.open[first-1]
+	n.Kind, n.Items, b.open = kind, b.keep(b.open[first:], depth == 1), b.open[:first]
+	if isSorted {
+		return nil
+	}
+	n.SortMembers()
+	for i := 1; i < len(n.Items); i++ {
+		if key := n.Items[i].Key; key == n.Items[i-1].Key {
+			return (&ParseError{Cause: ErrDuplicateKey, Offset: int64(b.at)}).under(kind, key, 0)
 		}
 	}
-	return node, nil
+	return nil
 }
 
 // keep moves a container's items out of b.open.

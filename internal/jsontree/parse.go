@@ -77,7 +77,8 @@ func (p *Parser) parse(data []byte) (Node, *ParseError) {
 		return Node{}, &ParseError{Cause: ErrSyntax, Offset: end}
 	}
 	p.builder = builder{source: string(data), open: p.open[:0], closed: p.closed[:0]}
-	return p.value(0)
+	err := p.value("", 0)
+	return p.open[0], err
 }
 
 // under puts a container's key or position at the start of e's Pointer.
