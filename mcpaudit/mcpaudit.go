@@ -23,6 +23,9 @@ import (
 // JobLabel is the key of the BigQuery job label whose value is a [CallID].
 const JobLabel = mcprecord.JobLabel
 
+// CallIDKey is where a client finds the [CallID] in the _meta of a result.
+const CallIDKey = mcprecord.MetaCallID
+
 // Access says who may call a tool. A denial wins. With nothing to allow, all
 // others may; otherwise they need one of the roles or scopes. The role * is everyone's.
 type Access = mcprecord.Access

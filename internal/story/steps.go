@@ -1,6 +1,7 @@
 package story
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +59,7 @@ func (n *narrator) tellStep(hasModel bool) {
 	n.sayContent("citations", "citations")
 	n.tellDecision()
 	n.tellEffects()
+	n.tellUnshown()
 	if corrects := n.text("corrects"); corrects != "" {
 		n.say("correction", "correction.absent", nil, "Event", corrects)
 	}
@@ -227,6 +229,22 @@ func (n *narrator) tellEffects() {
 		}
 	}
 	n.sayContent("grant", "grant")
+}
+
+var maskedIdentifier = regexp.MustCompile(`\[[a-z_]+:([a-z0-9]{16})\]`)
+
+// tellUnshown counts the identifiers that no field shows, such as those in the rows that a tool read.
+func (n *narrator) tellUnshown() {
+	unshown := map[string]bool{}
+	for _, mention := range n.record.Tree.ItemsAt("mentions") {
+		unshown[mention.Text] = true
+	}
+	for _, match := range maskedIdentifier.FindAllSubmatch(n.record.Entry.Record, -1) {
+		delete(unshown, string(match[1]))
+	}
+	if len(unshown) > 0 {
+		n.say("personal", "unshown", nil, "Count", len(unshown))
+	}
 }
 
 var recordDetails = []string{"correlation_id", "request_id", "session_id", "trace_id", "ip"}

@@ -207,3 +207,11 @@ func TestCheck(t *testing.T) {
 		t.Errorf("the checks left these reads: %s", readers)
 	}
 }
+
+func TestAStoryCountsWhoseDataWasRead(t *testing.T) {
+	s := start(t)
+	s.Record(st.Event("read", "query", "ana@example.com", `"seen":["cli_1","529.982.247-25","cli_1"]`))
+	const sentence = "has 2 personal identifiers"
+	want(t, "the owner is told", strings.Contains(st.JSON(tell(s.Client, "read").Acts), sentence), true)
+	want(t, "an engineer is told", strings.Contains(st.JSON(tell(s.As("engineer"), "read").Acts), "personal identifier"), false)
+}

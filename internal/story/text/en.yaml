@@ -66,6 +66,9 @@ authority.auth: 'authenticated by {{.Auth}}'
 input: 'This is what the model or system was given:'
 input_ref: 'The application keeps the input under the reference {{.Ref}}.'
 personal: 'The application declared this personal:'
+unshown:
+  one: What it read, or keeps in the vault, has one personal identifier. A search by that person finds this record.
+  other: 'What it read, or keeps in the vault, has {{.Count}} personal identifiers. A search by person finds this record by any of them.'
 vaulted: Recorded, but kept in the vault. Revealing it takes a reason.
 erased: Recorded, and since erased.
 model: '{{with .Model}}The model was {{.}}.{{end}}{{with .Prompt}} The prompt was {{.}}.{{end}}{{with .Policy}} The policy was {{.}}.{{end}}{{if .Others}} Other versions:{{end}}'

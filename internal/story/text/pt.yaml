@@ -66,6 +66,9 @@ authority.auth: 'autenticou-se por {{.Auth}}'
 input: 'O modelo ou sistema recebeu isto:'
 input_ref: 'A aplicação guarda a entrada sob a referência {{.Ref}}.'
 personal: 'A aplicação declarou isto como pessoal:'
+unshown:
+  one: O que foi lido, ou está no cofre, tem um identificador pessoal. Uma busca por essa pessoa encontra este registro.
+  other: 'O que foi lido, ou está no cofre, tem {{.Count}} identificadores pessoais. Uma busca por pessoa encontra este registro por qualquer um deles.'
 vaulted: Conteúdo registrado, mas guardado no cofre. Revelá-lo exige um motivo.
 erased: Conteúdo registrado e depois eliminado.
 model: '{{with .Model}}O modelo foi {{.}}.{{end}}{{with .Prompt}} O prompt foi {{.}}.{{end}}{{with .Policy}} A política foi {{.}}.{{end}}{{if .Others}} Outras versões:{{end}}'

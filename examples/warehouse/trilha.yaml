@@ -1,0 +1,1 @@
+time_zone: America/Sao_Paulo
