@@ -59,8 +59,15 @@ func TestEachFlagBecomesItsParameter(t *testing.T) {
 
 var (
 	example   = regexp.MustCompile(`(?m)^  (?:.* )?trilha ((?:'[^']*'|[^'|>\n])*)`)
-	shellWord = regexp.MustCompile(`'[^']*'|\S+`)
+	shellWord = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 )
+
+func argumentsOf(line string) (args []string) {
+	for _, word := range shellWord.FindAllString(line, -1) {
+		args = append(args, strings.Trim(word, `'"`))
+	}
+	return args
+}
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	parser, _ := newTestParser(t)
@@ -70,12 +77,8 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 			t.Errorf("%s has no example", command.FullPath())
 		}
 		for _, match := range examples {
-			var args []string
-			for _, word := range shellWord.FindAllString(match[1], -1) {
-				args = append(args, strings.Trim(word, "'"))
-			}
 			fresh, _ := newTestParser(t)
-			if _, err := fresh.Parse(args); err != nil {
+			if _, err := fresh.Parse(argumentsOf(match[1])); err != nil {
 				t.Errorf("trilha %s: %v", match[1], err)
 			}
 		}
