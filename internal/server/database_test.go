@@ -184,3 +184,59 @@ func TestKeysAndDatabaseMustBelongTogether(t *testing.T) {
 		}
 	}
 }
+
+// withLaggingVault starts two servers, and returns a failover to a copy of the vault from just after the event "kept".
+func withLaggingVault(t *testing.T) (a, b *st.Server, failOver func()) {
+	primary := pgtest.NewCluster(t)
+	cfg := st.EmbeddedConfig(t)
+	cfg.Postgres, cfg.PostgresVault = pgtest.New(t).URL, primary.NewDatabase(t).URL
+	first := st.Start(t, cfg)
+	first.Record(mailTo("kept", "ana@example.com"))
+	first.Stop()
+	standby := primary.Standby(t)
+	standby.Stop(t)
+	cfg.PostgresVault = strings.Replace(cfg.PostgresVault, primary.Addr, primary.Addr+","+standby.Addr, 1)
+	return st.Start(t, cfg), st.Start(t, cfg), func() {
+		primary.Stop(t)
+		standby.Start(t)
+		standby.Promote(t)
+	}
+}
+
+func TestAFailoverThatLosesOriginalsStopsEveryServer(t *testing.T) {
+	t.Parallel()
+	a, b, failOver := withLaggingVault(t)
+	a.Record(mailTo("lost", "bia@example.com"))
+	failOver()
+	if answer, err := b.Try(http.MethodPost, "/v1/events", mailTo("later", "bia@example.com")); err == nil {
+		answer.Refused(http.StatusServiceUnavailable)
+	}
+	_, restartErr := st.TryStart(t, a.Config)
+	for _, failure := range []string{a.Failure(), b.Failure(), fmt.Sprint(restartErr)} {
+		if !strings.Contains(failure, "the vault is older than the log") {
+			t.Errorf("a server ended with %s", failure)
+		}
+	}
+}
+
+func TestAFailoverOfTheVaultUndoesNoErasure(t *testing.T) {
+	t.Parallel()
+	a, b, failOver := withLaggingVault(t)
+	erase(a.Client, "ana@example.com")
+	failOver()
+	for _, s := range []*st.Server{a, b} {
+		var answer st.Answer
+		await(t, "a reveal", func() bool {
+			answer = s.Post("/v1/events/kept/reveal", `{"reason":"case 12"}`)
+			return answer.Status != http.StatusServiceUnavailable
+		})
+		if body := answer.OK(); strings.Contains(body, "ana@") {
+			t.Errorf("an erased original is back: %s", body)
+		}
+	}
+	b.Record(mailTo("later", "ana@example.com"))
+	if got := a.IDs("person=ana@example.com"); got != "later" {
+		t.Errorf("an erased pseudonym leads to %q", got)
+	}
+	a.MustBeIntact()
+}

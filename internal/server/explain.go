@@ -86,7 +86,7 @@ func databaseAdvice(f folder, name string, is func(...error) bool) string {
 		return "the database has lost records that were acknowledged, as a failover to an asynchronous replica or a restore can. " +
 			"Trilha never signs a second history: bring back the copy of the database that has them"
 	case is(vault.ErrMissing, vault.ErrBehind):
-		return "check the vault's URL, or restore the vault's database as it last was"
+		return "check the vault's URL. If its database has lost writes, as a failover to an asynchronous replica or a restore can, bring back the copy that has them"
 	}
 	return ""
 }

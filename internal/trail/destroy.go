@@ -133,7 +133,11 @@ func (t *Trail) noteOthersPurges(ctx context.Context) error {
 
 // carryOut needs destroyingLock.
 func (t *Trail) carryOut(ctx context.Context) error {
-	if err := t.noteOthersPurges(ctx); err != nil {
+	moves, err := t.rewindToMovedVault(ctx)
+	if err == nil {
+		err = t.noteOthersPurges(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	done, err := t.eachAnnounced(ctx, t.destroyed.Load(), func(r *Stored, d *Destruction) error {
@@ -147,7 +151,9 @@ func (t *Trail) carryOut(ctx context.Context) error {
 		}
 		return t.removeRecords(ctx, r.Seal, d)
 	})
-	t.destroyed.Store(done)
+	if t.destroyed.Store(done); err == nil {
+		t.vaultMoves.redone.Store(moves)
+	}
 	return err
 }
 
@@ -221,7 +227,13 @@ func (t *Trail) purge(ctx context.Context, wholeVault bool) error {
 			return fmt.Errorf("clear erased data from the disk: %w", err)
 		}
 		t.needsPurge.Store(false)
-		return t.vault.SetPurged(held, t.destroyed.Load())
+		// Only a turn knows that this is still the vault in which they were carried out.
+		return t.inTurn(held, func(turn context.Context) error {
+			if err := t.checkVaultInLine(); err != nil {
+				return err
+			}
+			return t.vault.SetPurged(turn, t.destroyed.Load())
+		})
 	})
 }
 
@@ -238,5 +250,5 @@ func (t *Trail) isPurgeDue(ctx context.Context) (isDue bool, err error) {
 	if !isDue {
 		t.destroyed.CompareAndSwap(from, end)
 	}
-	return isDue || t.needsPurge.Load(), err
+	return isDue || t.needsPurge.Load() || t.checkVaultInLine() != nil, err
 }

@@ -28,10 +28,12 @@ type follower struct {
 	// following is held to move the head, and guards the rest of this group.
 	following                  sync.Mutex
 	vaultVersion, indexVersion int64
+	vaultStart                 int64
 	// refuted are the reports of lost records that the log proves wrong.
 	refuted map[string]bool
 
-	halted atomic.Pointer[error]
+	vaultMoves vaultMoves
+	halted     atomic.Pointer[error]
 }
 
 // Refresh takes in all that other servers have recorded before the call.
@@ -80,7 +82,7 @@ func (t *Trail) follow(ctx context.Context, known Head, marks Marks) error {
 		return errHalted
 	}
 	// The vault is first, since the new records may be sealed with a new key.
-	err := t.followVault(ctx, marks.VaultVersion)
+	err := t.followVault(ctx, marks)
 	if err == nil {
 		err = t.followLog(ctx, known, marks)
 	}
@@ -103,14 +105,18 @@ func (t *Trail) follow(ctx context.Context, known Head, marks Marks) error {
 	return t.updatePolicy(ctx)
 }
 
-func (t *Trail) followVault(ctx context.Context, version int64) error {
-	if version == t.vaultVersion {
+func (t *Trail) followVault(ctx context.Context, marks Marks) error {
+	if t.vaultStart != 0 && t.vaultStart != marks.VaultStart {
+		t.vaultMoves.seen.Add(1)
+		t.vaultVersion = -1
+	}
+	if t.vaultStart = marks.VaultStart; marks.VaultVersion == t.vaultVersion {
 		return nil
 	}
 	if err := t.vault.Reload(ctx, t.opts.LoadVaultKeys); err != nil {
 		return fmt.Errorf("another server may have rotated the vault's key, and all must share one keys folder: %w", err)
 	}
-	t.vaultVersion = version
+	t.vaultVersion = marks.VaultVersion
 	return nil
 }
 

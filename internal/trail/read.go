@@ -154,7 +154,7 @@ type Pseudonyms struct {
 
 // Pseudonyms starts looking.
 func (t *Trail) Pseudonyms(ctx context.Context) *Pseudonyms {
-	return &Pseudonyms{ctx: ctx, vault: t.vault}
+	return &Pseudonyms{ctx: ctx, vault: t.vault, Err: t.checkVaultInLine()}
 }
 
 // Find is a mask.Pseudonyms.
@@ -185,6 +185,9 @@ func (t *Trail) VaultEntry(ctx context.Context, r *Stored) (*vault.Entry, error)
 // Originals returns what masking took out of a record, by pointer, and the
 // pointers whose originals have been erased.
 func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Original, gone []string, err error) {
+	if err := t.checkVaultInLine(); err != nil {
+		return nil, nil, err
+	}
 	entry, err := t.VaultEntry(ctx, r)
 	if err != nil {
 		return nil, nil, err

@@ -26,6 +26,7 @@ func (t *Trail) start() {
 	t.workers.Go(func() { t.keepFlushing(ended) })
 	if t.shared != nil {
 		t.workers.Go(func() { t.keepLooking(ended) })
+		t.workers.Go(func() { t.keepVaultInLine(ended) })
 	}
 }
 

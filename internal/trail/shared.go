@@ -41,6 +41,8 @@ type Marks struct {
 	Checkpoint []byte
 	// VaultVersion changes with every Vault.Destroy, and IndexVersion with every Index.Ingest.
 	VaultVersion, IndexVersion int64
+	// VaultStart changes when a vault that commits apart from the log restarts or fails over. Otherwise it is 0.
+	VaultStart int64
 	// MayHaveOrphans is false if the vault has nothing from a turn whose Log.Commit failed.
 	MayHaveOrphans bool
 	// Lost has what ReportLost was given.

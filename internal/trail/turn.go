@@ -16,8 +16,12 @@ func (t *Trail) inTurn(ctx context.Context, use func(turn context.Context) error
 	t.turning.Lock()
 	defer t.turning.Unlock()
 	for isDone := false; !isDone; {
-		forgotten := t.forgotten
+		var forgotten int64
 		err := t.takeTurn(ctx, func(turn context.Context, mayHaveOrphans bool) (err error) {
+			if err := t.checkMovedVault(turn); err != nil {
+				return err
+			}
+			forgotten = t.forgotten
 			// What changes the vault has a turn to itself, so that it is known to be stored.
 			var changed bool
 			if mayHaveOrphans {
@@ -35,7 +39,7 @@ func (t *Trail) inTurn(ctx context.Context, use func(turn context.Context) error
 			isDone = true
 			return use(turn)
 		})
-		if errors.Is(err, vault.ErrAhead) && t.shared != nil {
+		if t.shared != nil && (errors.Is(err, vault.ErrAhead) || errors.Is(err, vault.ErrBehind)) {
 			return t.halt(err)
 		}
 		if err != nil {

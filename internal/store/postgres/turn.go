@@ -27,6 +27,10 @@ func (t *storedTrail) logMarks(m *marks) statement {
 }
 
 func (t *storedTrail) vaultMarks(m *marks) statement {
+	if t.hasSeparateVault() {
+		return query("SELECT *, (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::bigint FROM trilha_vault.marks($1)", t.name).
+			into(&m.VaultVersion, &m.expectedSize, &m.VaultStart)
+	}
 	return query("SELECT * FROM trilha_vault.marks($1)", t.name).into(&m.VaultVersion, &m.expectedSize)
 }
 
