@@ -160,6 +160,14 @@ func TestSetupTakesOverFromAServerWithoutASuperuser(t *testing.T) {
 	if !joined.Server.IsNew || apart.Server.IsNew || !apart.Vault.IsNew {
 		t.Errorf("the logins are %v, then %v and %v", joined.Server, apart.Server, apart.Vault)
 	}
+	elsewhere := pgtest.New(t)
+	_, err = Setup{URL: elsewhere.SuperuserURL, VaultURL: pgtest.New(t).SuperuserURL, Prefix: elsewhere.Name}.Run(t.Context())
+	must(t, err)
+	for says, forgetful := range map[string]Setup{"a login of its own": {URL: db.URL, Prefix: db.Name}, "is in another": {URL: elsewhere.SuperuserURL, Prefix: elsewhere.Name}} {
+		if _, err := forgetful.Run(t.Context()); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("without the vault's URL, setup gives %v", err)
+		}
+	}
 	s := open(t, Options{URL: joined.Server.URL, VaultURL: apart.Vault.URL})
 	wantFindings(t, s)
 	must(t, s.Trail("a").Vault.Apply(t.Context(), []vault.Pair{{Key: []byte("k"), Value: []byte("v")}}))

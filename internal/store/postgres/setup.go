@@ -58,7 +58,7 @@ func (s Setup) Run(ctx context.Context) (logins Logins, err error) {
 	owner, server, vault := s.Prefix+"_owner", s.Prefix+"_server", s.Prefix+"_vault"
 	if s.VaultURL == "" {
 		logins.Server, err = setUp(ctx, s.URL, server, func(a administrator) error {
-			return a.inOrder(a.createRole(vault), a.install(logSchema, owner, server), a.install(vaultSchema, owner, vault), a.exec("GRANT "+vault+" TO "+server))
+			return a.inOrder(a.checkVaultIsNotApart(vault), a.createRole(vault), a.install(logSchema, owner, server), a.install(vaultSchema, owner, vault), a.exec("GRANT "+vault+" TO "+server))
 		})
 		return logins, err
 	}
@@ -122,6 +122,22 @@ func (a administrator) exec(script string) step {
 
 func (a administrator) createRole(role string) step {
 	return a.exec(fmt.Sprintf("DO $$ BEGIN IF to_regrole('%[1]s') IS NULL THEN CREATE ROLE %[1]s; END IF; END $$", role))
+}
+
+// checkVaultIsNotApart keeps a forgotten option from giving the server's role the vault.
+func (a administrator) checkVaultIsNotApart(role string) step {
+	return func() error {
+		var canLogIn, isElsewhere bool
+		err := a.tx.QueryRow(a.ctx, `SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1 AND rolcanlogin),
+			to_regnamespace($3) IS NULL AND EXISTS (SELECT FROM pg_tables WHERE schemaname = $2)`, role, logSchema, vaultSchema).Scan(&canLogIn, &isElsewhere)
+		switch {
+		case isElsewhere:
+			return errors.New("this database has a log, and its vault is in another; give that one's URL as --vault. Nothing was changed")
+		case canLogIn:
+			return fmt.Errorf("the role %s has a login of its own, so give --vault again, or other --roles for another installation. Nothing was changed", role)
+		}
+		return err
+	}
 }
 
 // createLogin returns no password if the role could log in already.

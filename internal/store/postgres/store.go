@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/trilha-audit/trilha/internal/trail"
 )
@@ -37,6 +38,7 @@ type Store struct {
 	// vault is log, unless it has a URL of its own.
 	log, vault *database
 	trails     sync.Map // of *storedTrail, by name
+	readiness  singleflight.Group
 
 	// life ends with Close.
 	life context.Context
@@ -114,7 +116,13 @@ func (s *Store) purge(ctx context.Context, _ bool) error {
 const readyTimeout = 2 * time.Second
 
 // Ready returns nil if a writable primary answers quickly, and is not waiting for a standby.
+// Anyone may ask, so callers share one probe: a crowd of them would keep the leases waiting.
 func (s *Store) Ready(ctx context.Context) error {
+	_, err, _ := s.readiness.Do("", func() (any, error) { return nil, s.probe(context.WithoutCancel(ctx)) })
+	return err
+}
+
+func (s *Store) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
 	for _, db := range s.databases() {

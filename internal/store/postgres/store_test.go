@@ -233,3 +233,18 @@ func TestAServerThatFreezesInMidMessageIsEvicted(t *testing.T) {
 		t.Error("the frozen commit did not fail as one to try again")
 	}
 }
+
+func TestReadinessProbesTakeOneConnection(t *testing.T) {
+	t.Parallel()
+	s, answers := open(t, Options{URL: pgtest.New(t).URL}), make(chan error)
+	const callers = 200
+	for range callers {
+		go func() { answers <- s.Ready(t.Context()) }()
+	}
+	for range callers {
+		<-answers // A loaded machine may make one late.
+	}
+	if taken := s.log.leases.Stat().TotalConns(); taken > 2 {
+		t.Errorf("the probes took %d of the leases' connections", taken)
+	}
+}
