@@ -129,7 +129,9 @@ func TestAFrozenServerBlocksNobodyAndHarmsNothing(t *testing.T) {
 			for _, i := range []int{0, 1} {
 				c.servers[i].Load().signal(syscall.SIGSTOP)
 			}
+			frozen := time.Now()
 			c.servers[2].Load().Record(st.Event(fmt.Sprint("meanwhile-", round), "meanwhile", "x", `"input":"kept in the vault"`))
+			c.t.Logf("an append took %v", time.Since(frozen))
 			for _, i := range []int{0, 1} {
 				c.servers[i].Load().signal(syscall.SIGCONT)
 			}
