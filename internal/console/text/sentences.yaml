@@ -7,7 +7,7 @@
 "the token expired at %s; ask an admin for another": "o token expirou em %s; peça outro a um administrador"
 "the token was revoked at %s; ask an admin for another": "o token foi revogado em %s; peça outro a um administrador"
 "the link has been used or has expired; sign in with the token in the file owner.token": "o link já foi usado ou expirou; entre com o token do arquivo owner.token"
-"the link is cut short, or is another server's; ask for it again": "o link está incompleto ou é de outro servidor; peça-o de novo"
+"the link is cut short, is another server's, or is older than the signing key; ask for it again": "o link está incompleto, é de outro servidor ou é anterior à chave de assinatura; peça-o de novo"
 "this server has no single sign-on; sign in with a token": "este servidor não tem login corporativo; entre com um token"
 "this sign-in did not start in this browser, or took too long; start it again": "este login não começou neste navegador, ou demorou demais; comece de novo"
 "the identity provider did not let you in; ask whoever runs it for access to Trilha": "o provedor de identidade não liberou a sua entrada; peça acesso ao Trilha a quem o administra"
