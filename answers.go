@@ -62,6 +62,7 @@ type Window struct {
 type Revealed struct {
 	Event     jsontext.Value `json:"event"`
 	Erased    []string       `json:"erased" doc:"JSON Pointers whose originals are gone."`
+	Lost      []string       `json:"lost,omitzero" doc:"JSON Pointers whose originals no backup held when the trail was restored."`
 	Originals []Original     `json:"originals" doc:"What proves each original against the record's vault field."`
 }
 

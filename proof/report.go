@@ -50,6 +50,7 @@ type Report struct {
 	Records       int64    `json:"records" doc:"How many records were checked against their seals. Removed ones are counted apart."`
 	Removed       Removals `json:"removed" doc:"How many records were validly removed, by cause."`
 	Originals     int64    `json:"originals" doc:"How many originals were checked against their commitments."`
+	VaultLost     int64    `json:"vault_lost,omitzero" doc:"Only of a trail: for how many records a trilha.vault_lost record declares the originals lost."`
 	AttestedSize  int64    `json:"attested_size" doc:"How many entries an earlier checkpoint or other outside evidence confirms. Later ones rest on the operator's key alone."`
 	Outside       *Outside `json:"outside,omitzero" doc:"What witnesses, timestamps or an archive attest. Absent if none does."`
 

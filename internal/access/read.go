@@ -105,7 +105,11 @@ func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Re
 	if err != nil {
 		return trilha.Revealed{}, err
 	}
-	return restore(&r.Tree, originals, gone)
+	revealed, err := restore(&r.Tree, originals, gone)
+	if s.gate.Trail.IsLost(r.Entry.Index) {
+		revealed.Erased, revealed.Lost = nil, gone
+	}
+	return revealed, err
 }
 
 func (s *Session) allowReveal(ctx context.Context, reading *reading, reason string) error {

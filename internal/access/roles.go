@@ -48,6 +48,7 @@ var (
 	ManageRules  = Permission{"change the rules or run expiry", []string{Compliance}, true}
 	TryRules     = Permission{"try masking rules", []string{Engineer, Compliance, Privacy}, false}
 	OrderRemoval = Permission{"order a removal", []string{Compliance}, true}
+	BackUp       = Permission{"back up", []string{Admin}, true}
 	RotateKeys   = Permission{"rotate keys", []string{Admin}, false}
 )
 

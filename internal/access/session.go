@@ -99,7 +99,7 @@ func (s *Session) Require(ctx context.Context, p Permission) error {
 		return s.deny(ctx, forbidden("this token may not %s; that needs the role %s", p.verb, p.Holders()))
 	case p.isTrailWide && !s.token.mayTouch("*"):
 		return s.deny(ctx, forbidden("this token is limited to some actions, so it may not %s", p.verb))
-	case p.verb == ManageTrails.verb && s.TrailName() != MainTrail:
+	case (p.verb == ManageTrails.verb || p.verb == BackUp.verb) && s.TrailName() != MainTrail:
 		return s.deny(ctx, forbidden("this token may not %s; that needs an admin of the trail %s", p.verb, MainTrail))
 	}
 	return nil

@@ -4,6 +4,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -24,6 +25,7 @@ type Backend interface {
 	Ready(ctx context.Context) error
 	CreateTrail(ctx context.Context, by *access.Session, name string) (NewTrail, error)
 	ListTrails(ctx context.Context, by *access.Session) (TrailList, error)
+	Backup(ctx context.Context, by *access.Session, w io.Writer) error
 }
 
 type door struct {

@@ -31,7 +31,7 @@ var exportParams = []search.Filter{
 }
 
 func routes() []route {
-	return slices.Concat(privacyRoutes(), keyRoutes(), storyRoutes(), findingRoutes(), reconcileRoutes(), agentRoutes(), anchorRoutes(), []route{
+	return slices.Concat(privacyRoutes(), keyRoutes(), backupRoutes(), storyRoutes(), findingRoutes(), reconcileRoutes(), agentRoutes(), anchorRoutes(), []route{
 		{
 			method: http.MethodPost, path: "/v1/events", id: "record", summary: "Record one event or several, all or none",
 			needs: &access.Append, takes: trilha.Event{}, gives: trilha.Receipts{}, handle: (*call).record,

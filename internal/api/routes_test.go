@@ -47,6 +47,7 @@ var rows = merge(keyRows, storyRows, findingRows, reconcileRows, agentRows, anch
 	"GET /v1/tokens":                    {roles: "admin"},
 	"DELETE /v1/tokens/{name}":          {roles: "admin", target: "/v1/tokens/spare", otherTrail: 404},
 	"POST /v1/trails":                   {roles: "admin", body: `{"name":"by-CALLER"}`, otherTrail: 403},
+	"POST /v1/backup":                   {roles: "admin", otherTrail: 403},
 	"GET /v1/trails":                    {roles: "admin", otherTrail: 403},
 	"POST /v1/person/report":            {roles: "privacy", body: `{"ids":["12abc34501de35"],"language":"pt"}`},
 	"POST /v1/person/erase":             {roles: "privacy", body: `{"ids":["12abc34501de35"],"reason":"request 7"}`},

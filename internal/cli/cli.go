@@ -48,6 +48,7 @@ type commands struct {
 	Anchor     anchorCommands    `embed:""`
 	Demo       demoCommands      `embed:""`
 	Postgres   postgresCommands  `embed:""`
+	Backup     backupCommands    `embed:""`
 	Whoami     whoamiCmd         `cmd:"" help:"Show the name, roles and trail of the token in use."`
 	Token      tokenCmd          `cmd:"" help:"Create, list and revoke tokens."`
 	Trail      trailCmd          `cmd:"" help:"Create and list trails."`

@@ -127,6 +127,8 @@ func (holdListCmd) Run(ctx context.Context, a *app) error {
 			state := "active"
 			if !hold.LiftedAt.IsZero() {
 				state = "lifted"
+			} else if hold.CoversAll {
+				state = "covers all since a restore"
 			}
 			rows = append(rows, []string{
 				hold.ID, state, describeScope(hold.Scope, cfg.TimeZone), formatTime(hold.PlacedAt, cfg.TimeZone), hold.PlacedBy,

@@ -13,7 +13,10 @@ import (
 	"github.com/trilha-audit/trilha/internal/server"
 )
 
-type checkpointCmd struct{}
+type checkpointCmd struct {
+	Archive string `placeholder:"URL" help:"Print the latest one in this locked bucket, and ask no server."`
+	Key     string `placeholder:"FILE" help:"With --archive, the trail's public key."`
+}
 
 func (checkpointCmd) Help() string {
 	return `Keep a checkpoint where the server's operator cannot change it. Given to verify later, it exposes a history that was cut short or rewritten since.
@@ -21,18 +24,26 @@ func (checkpointCmd) Help() string {
 Examples:
 
   trilha checkpoint > 2026-01.checkpoint
+  trilha checkpoint --archive https://s3.sa-east-1.amazonaws.com/acme-audit --key trail.pub
   trilha verify --checkpoint 2026-01.checkpoint`
 }
 
-func (checkpointCmd) Run(ctx context.Context, a *app) error {
+func (cmd checkpointCmd) read(ctx context.Context, a *app) ([]byte, error) {
+	if cmd.Archive+cmd.Key != "" {
+		return cmd.readArchived(ctx, a)
+	}
 	c, err := a.connect()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer c.Close()
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	note, err := c.read(ctx, request{method: http.MethodGet, path: "/v1/checkpoint"})
+	return c.read(ctx, request{method: http.MethodGet, path: "/v1/checkpoint"})
+}
+
+func (cmd checkpointCmd) Run(ctx context.Context, a *app) error {
+	note, err := cmd.read(ctx, a)
 	if err != nil {
 		return err
 	}

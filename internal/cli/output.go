@@ -88,6 +88,19 @@ func (a *app) progress(label, unit string, streaming bool) *terminal.Progress {
 	return terminal.NewProgress(a.screen, label, unit)
 }
 
+// steps shows a bar for each step of some work on trails, until stop.
+func (a *app) steps() (progress func(step, trail string, done, total int64), stop func()) {
+	var bar *terminal.Progress
+	var shown [2]string
+	return func(step, trail string, done, total int64) {
+		if shown != [2]string{step, trail} {
+			bar.Stop()
+			bar, shown = a.progress(step+" "+trail, "records", false), [2]string{step, trail}
+		}
+		bar.Set(done, total)
+	}, func() { bar.Stop() }
+}
+
 func formatTime(t time.Time, zone *time.Location) string {
 	if t.IsZero() {
 		return ""

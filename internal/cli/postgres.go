@@ -6,7 +6,6 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/trilha-audit/trilha/internal/cli/terminal"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/server"
 	"github.com/trilha-audit/trilha/internal/store/postgres"
@@ -85,16 +84,9 @@ func (cmd migrateCmd) Run(ctx context.Context, a *app) error {
 	if cfg.Data, cfg.Postgres = cmp.Or(cmd.Data, cfg.Data), cmp.Or(cmd.Postgres, cfg.Postgres); cfg.Postgres == "" {
 		return errors.New("there is no database to move to; give its URL as --postgres or TRILHA_POSTGRES_URL")
 	}
-	var bar *terminal.Progress
-	var shown string
-	moved, err := server.Migrate(ctx, cfg, func(step, trail string, done, total int64) {
-		if label := step + " " + trail; label != shown {
-			bar.Stop()
-			bar, shown = a.progress(label, "records", false), label
-		}
-		bar.Set(done, total)
-	})
-	if bar.Stop(); err != nil {
+	steps, stop := a.steps()
+	moved, err := server.Migrate(ctx, cfg, steps)
+	if stop(); err != nil {
 		return err
 	}
 	if a.json {

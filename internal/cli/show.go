@@ -79,7 +79,10 @@ func (cmd revealCmd) Run(ctx context.Context, a *app) error {
 		if len(revealed.Erased) > 0 {
 			a.printf("\nErased: %s. The originals are gone for good, so these stay masked above:\n", count(len(revealed.Erased), "value"))
 		}
-		for _, pointer := range revealed.Erased {
+		if len(revealed.Lost) > 0 {
+			a.printf("\nLost: %s. No backup held the originals when the trail was restored, so these stay masked above:\n", count(len(revealed.Lost), "value"))
+		}
+		for _, pointer := range append(revealed.Erased, revealed.Lost...) {
 			a.printf("  %s\n", pointer)
 		}
 		return nil

@@ -19,6 +19,7 @@ type verifyCmd struct {
 	Key        string       `placeholder:"FILE" help:"The trail's public key, from a source that you trust. A bundle needs it."`
 	Selection  bool         `help:"Accept a bundle that holds only some of the records."`
 	Checkpoint string       `placeholder:"EARLIER" help:"A checkpoint kept from before, which the log must extend."`
+	Archive    string       `placeholder:"URL" help:"Check the log in this locked bucket, with no server."`
 	Outside    outsideFlags `embed:""`
 	Folder     folderFlags  `embed:""`
 }
@@ -34,11 +35,16 @@ Examples:
   trilha verify all.zip --key trail.pub --witnesses policy --timestamp-roots tsa.pem
   trilha verify complaint --key trail.pub --selection
   trilha verify --checkpoint 2026-01.checkpoint
+  trilha verify --archive https://s3.sa-east-1.amazonaws.com/acme-audit --key trail.pub
   trilha verify --data ./trilha-data`
 }
 
 func (cmd verifyCmd) Validate() error {
 	switch {
+	case cmd.Archive != "" && cmd.Bundle+cmd.Folder.Data != "":
+		return errors.New("--archive checks the bucket alone; to hold a bundle or a trail against it, give what trilha checkpoint --archive prints as --checkpoint")
+	case cmd.Archive != "" && cmd.Key == "":
+		return errArchiveNeedsKey
 	case cmd.Bundle != "" && cmd.Folder.Data != "":
 		return errors.New("give a bundle or --data, not both")
 	case cmd.Bundle != "" && cmd.Key == "":
@@ -60,6 +66,8 @@ func (cmd verifyCmd) Run(ctx context.Context, a *app) (err error) {
 	check := cmd.checkTrail
 	if cmd.Bundle != "" {
 		check = cmd.checkBundle
+	} else if cmd.Archive != "" {
+		check = cmd.checkArchive
 	}
 	report, err := check(ctx, a, evidence)
 	if err != nil {
@@ -165,7 +173,7 @@ func (cmd verifyCmd) print(a *app, report proof.Report) {
 	}
 	cmd.Outside.printAttesters(row, report.Outside)
 	switch {
-	case cmd.Bundle == "" && cmd.Folder.Data == "":
+	case cmd.Bundle+cmd.Folder.Data+cmd.Archive == "":
 		row("Checked by", "the server itself; to take nobody's word, export a bundle and verify that")
 	case cmd.Key == "":
 		row("Key", "the folder's own; give one that you trust as --key")

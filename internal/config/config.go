@@ -33,6 +33,7 @@ type Config struct {
 	Checks  Checks
 	Acts    Acts
 	Anchors *anchor.Settings
+	Archive Archive
 
 	Confidential []string         // action patterns, for every trail
 	Trails       map[string]Trail // by name

@@ -23,7 +23,7 @@ func parseEnviron(environ []string) environment {
 	return env
 }
 
-var variables = slices.Concat(checksVariables, consoleVariables, strings.Fields(`TRILHA_POSTGRES_URL TRILHA_POSTGRES_VAULT_URL TRILHA_CONFIG TRILHA_DATA TRILHA_LISTEN TRILHA_TIME_ZONE TRILHA_TLS_CERT TRILHA_TLS_KEY
+var variables = slices.Concat(archiveVariables, checksVariables, consoleVariables, strings.Fields(`TRILHA_POSTGRES_URL TRILHA_POSTGRES_VAULT_URL TRILHA_CONFIG TRILHA_DATA TRILHA_LISTEN TRILHA_TIME_ZONE TRILHA_TLS_CERT TRILHA_TLS_KEY
 	TRILHA_BEHIND_TLS_PROXY TRILHA_CONFIDENTIAL_ACTIONS TRILHA_PUBLIC_KEY TRILHA_OUTBOX_URL TRILHA_URL TRILHA_TOKEN TRILHA_MCP_UPSTREAM_TOKEN`))
 
 // slips are only warned of: Kubernetes sets variables that are named after a service.
@@ -38,6 +38,7 @@ func (env environment) slips() (warnings []string) {
 
 func (c *Config) applyEnvironment(env environment) (err error) {
 	c.Warnings = env.slips()
+	c.Archive.applyEnvironment(env)
 	c.Data = cmp.Or(env["TRILHA_DATA"], c.Data)
 	c.Postgres = cmp.Or(env["TRILHA_POSTGRES_URL"], c.Postgres)
 	c.PostgresVault = cmp.Or(env["TRILHA_POSTGRES_VAULT_URL"], c.PostgresVault)

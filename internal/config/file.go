@@ -68,7 +68,7 @@ func (c *Config) keys(dir string) setter {
 			"url":       text(&c.Postgres),
 			"vault_url": text(&c.PostgresVault),
 		}),
-	}, c.Console.keys(dir), c.Checks.keys(dir), c.Acts.keys())
+	}, c.Archive.keys(dir), c.Console.keys(dir), c.Checks.keys(dir), c.Acts.keys())
 }
 
 func (c *Config) trailsIn(dir string) setter {

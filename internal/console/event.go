@@ -41,6 +41,6 @@ func (c *call) reveal() error {
 	if page.Event.tree, err = jsontree.Parse(revealed.Event); err != nil {
 		return err
 	}
-	page.IsRevealed, page.Erased = true, revealed.Erased
+	page.IsRevealed, page.Erased = true, append(revealed.Erased, revealed.Lost...)
 	return c.show("event", page)
 }

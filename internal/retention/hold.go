@@ -43,6 +43,7 @@ type Hold struct {
 	LiftedAt         time.Time `json:"lifted_at,omitzero"`
 	LiftedBy         string    `json:"lifted_by,omitzero"`
 	CoversNothingYet bool      `json:"covers_nothing_yet,omitzero" doc:"Only when it is placed: no event matches it so far, which may be a slip."`
+	CoversAll        bool      `json:"covers_all,omitzero" doc:"A restore lost the pseudonyms by which it finds its records, so it covers every record. Place it again, and lift this one."`
 }
 
 // A Reason has been masked, and comes with the pseudonyms that it mentions.
@@ -138,8 +139,9 @@ func (s *state) hold(id string) *Hold {
 type shield struct {
 	known *trail.Pseudonyms
 	// on has the pseudonyms of each kind of hold.
-	on      map[string]map[string]bool
-	actions []*Hold
+	on        map[string]map[string]bool
+	actions   []*Hold
+	coversAll bool
 }
 
 func (k *Keeper) newShield(ctx context.Context) *shield {
@@ -148,6 +150,7 @@ func (k *Keeper) newShield(ctx context.Context) *shield {
 		if !hold.LiftedAt.IsZero() {
 			continue
 		}
+		s.coversAll = s.coversAll || hold.CoversAll
 		if hold.On == OnAction {
 			s.actions = append(s.actions, hold)
 		}
@@ -175,7 +178,7 @@ func (s *shield) covers(r *trail.Stored) bool {
 		}
 		return len(held) > 0 && slices.ContainsFunc(fields, func(f record.Field) bool { return f.Any(&r.Tree, isHeld) })
 	}
-	return record.Mention.Any(&r.Tree, s.holdsPerson) ||
+	return s.coversAll || record.Mention.Any(&r.Tree, s.holdsPerson) ||
 		names(OnPerson, record.Actor, record.OnBehalfOf, record.Reviewer, record.Subject) ||
 		names(OnSubject, record.Subject) || names(OnFlow, record.CorrelationID) ||
 		slices.ContainsFunc(s.actions, func(h *Hold) bool {

@@ -75,6 +75,8 @@ type state struct {
 	erasures  []*erasure // those not completed
 	proposals []*Removal
 	marks     []mark
+	// lengthenedAt is the index of the last rules or hold.
+	lengthenedAt int64
 }
 
 // New reads a trail's rules, and makes its appends follow them.
@@ -138,7 +140,7 @@ func (k *Keeper) fold(ctx context.Context) error {
 	for r, err := range k.trail.State(ctx, s.size, end, created, rulesChanged, holdPlaced, holdLifted,
 		erasureRequested, erasureDeferred, erasureCompleted, removalProposed, clockNoted) {
 		if err == nil {
-			err = k.apply(r)
+			err = k.apply(ctx, r)
 		}
 		if err != nil {
 			return fmt.Errorf("read the rules and holds: %w", err)
@@ -149,7 +151,7 @@ func (k *Keeper) fold(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) apply(r *trail.Stored) (err error) {
+func (k *Keeper) apply(ctx context.Context, r *trail.Stored) (err error) {
 	s, subject := &k.state, r.Tree.TextAt("subject", "id")
 	switch r.Action() {
 	case created, clockNoted:
@@ -161,10 +163,17 @@ func (k *Keeper) apply(r *trail.Stored) (err error) {
 			return err
 		}
 		s.rules, s.rulesAt, s.version = set, r.Seal.RecordedAt, s.version+1
+		s.lengthenedAt = r.Entry.Index
 	case holdPlaced:
 		hold := &Hold{ID: subject, PlacedAt: r.Seal.RecordedAt, PlacedBy: r.Tree.TextAt("actor", "id")}
 		hold.Scope, err = r.Metadata[Scope]()
-		s.holds, s.version = append(s.holds, hold), s.version+1
+		if known := k.trail.Pseudonyms(ctx); err == nil && k.trail.IsLost(r.Entry.Index) {
+			hold.CoversAll = slices.ContainsFunc(hold.Pseudonyms, func(pseudonym string) bool { return !known.Exists(pseudonym) })
+			if known.Err != nil {
+				return known.Err
+			}
+		}
+		s.holds, s.version, s.lengthenedAt = append(s.holds, hold), s.version+1, r.Entry.Index
 	case holdLifted:
 		if hold := s.hold(subject); hold != nil {
 			hold.LiftedAt, hold.LiftedBy, s.version = r.Seal.RecordedAt, r.Tree.TextAt("actor", "id"), s.version+1

@@ -12,7 +12,7 @@ import (
 // anchorsOf returns everywhere that a trail is anchored.
 func (ts *trails) anchorsOf(name string) anchor.Settings {
 	s := ts.cfg.AnchorsOf(name)
-	s.Targets = slices.Clone(s.Targets)
+	s.Targets = slices.Concat(s.Targets, ts.archiveTargets(name))
 	return s
 }
 

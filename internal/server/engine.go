@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ var (
 
 // checkParts comes before the store is opened, which would create them empty.
 func (ts *trails) checkParts() error {
-	if err := ts.checkMigration(); err != nil {
+	if err := cmp.Or(ts.folder.checkRestored(), ts.checkMigration()); err != nil {
 		return err
 	}
 	switch {
@@ -68,6 +69,9 @@ func (ts *trails) makeFolders() error {
 }
 
 func (ts *trails) openStore(ctx context.Context, readOnly bool) (err error) {
+	if ts.bucket, err = ts.cfg.Archive.Open(); err != nil {
+		return err
+	}
 	switch {
 	case ts.isShared():
 		ts.database, err = postgres.Open(ctx, postgres.Options{URL: ts.cfg.Postgres, VaultURL: ts.cfg.PostgresVault, Logger: ts.log, ReadOnly: readOnly})

@@ -49,6 +49,9 @@ func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(St
 		return err
 	}
 	defer func() { _ = listener.Close() }() // Serve has closed it, if it got that far.
+	if err := checkArchive(ctx, cfg); err != nil {
+		return err
+	}
 	ts, created, err := openAll(context.WithoutCancel(ctx), cfg, log)
 	if err != nil {
 		return err
@@ -92,6 +95,9 @@ func (ts *trails) serve(ctx context.Context, listener net.Listener, started Star
 		return err
 	}
 	err := ts.each(func(t *trail.Trail) error {
+		if err := t.DeclareRestore(context.Background()); err != nil {
+			return err
+		}
 		// A change to who may see what must leave a trace too.
 		facts := map[string]any{"confidential_actions": ts.cfg.ConfidentialActions(t.Name())}
 		if len(ts.databaseWarnings) > 0 {
@@ -136,6 +142,7 @@ func (ts *trails) startKeepers() (stop func()) {
 		running.Go(func() { gate.Keeper.Run(ctx) })
 		running.Go(func() { ts.runChecks(ctx, gate) })
 		running.Go(func() { gate.Anchors.Run(ctx) })
+		running.Go(func() { ts.keepLocked(ctx, gate) })
 	}
 	for _, gate := range ts.all() {
 		ts.keep(gate)

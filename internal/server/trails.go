@@ -17,6 +17,7 @@ import (
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/archive"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
@@ -34,6 +35,8 @@ type trails struct {
 	store    engine
 	files    *embedded.Store
 	database *postgres.Store
+	// bucket is nil unless there is an archive.
+	bucket *archive.Bucket
 	// databaseWarnings are those that were last recorded.
 	databaseWarnings []string
 

@@ -183,7 +183,7 @@ func (t *Trail) VaultEntry(ctx context.Context, r *Stored) (*vault.Entry, error)
 }
 
 // Originals returns what masking took out of a record, by pointer, and the
-// pointers whose originals have been erased.
+// pointers whose originals have been erased, or lost if IsLost.
 func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Original, gone []string, err error) {
 	if err := t.checkVaultInLine(); err != nil {
 		return nil, nil, err
@@ -194,7 +194,7 @@ func (t *Trail) Originals(ctx context.Context, r *Stored) (originals []proof.Ori
 	}
 	originals, goneItems, err := openCommitments(r, entry)
 	for _, item := range goneItems {
-		if gone = append(gone, item.Pointer); !item.IsErased() {
+		if gone = append(gone, item.Pointer); !item.IsErased() && !t.IsLost(r.Entry.Index) {
 			return nil, nil, fmt.Errorf("record %d: %w", r.Entry.Index, vault.ErrDamaged)
 		}
 	}

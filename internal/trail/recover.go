@@ -160,7 +160,7 @@ func (e Entry) fits(seal proof.Seal) bool {
 // known people new pseudonyms.
 func (t *Trail) checkVaultIsCurrent(ctx context.Context) error {
 	last, err := t.index.Last(ctx, record.Trait.Term(record.TraitMasked))
-	if err != nil || last < 0 {
+	if err != nil || last < 0 || t.IsLost(last) {
 		return err
 	}
 	has, err := t.vault.Has(ctx, last)
@@ -200,5 +200,6 @@ func (t *Trail) examine(ctx context.Context, size int64, signed []byte) error {
 		seal, _ := proof.ParseSeal(e.Seal) // Verify reports one that does not parse.
 		t.index.Add(describe(e, seal))
 	}
+	_ = t.loadLosses(ctx) // Verify reports a loss that nothing excuses.
 	return nil
 }

@@ -91,7 +91,7 @@ func (t *Trail) fingerprintOf(ctx context.Context, r *Stored) (*vault.Fingerprin
 		return nil, err
 	case entry != nil && !entry.IsErased():
 		return &entry.Fingerprint, nil
-	case entry != nil:
+	case entry != nil, record.WasMasked(&r.Tree) && t.IsLost(r.Entry.Index):
 		return nil, nil
 	case record.WasMasked(&r.Tree):
 		return nil, vault.ErrDamaged

@@ -18,6 +18,7 @@ import (
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -93,6 +94,8 @@ type Trail struct {
 	policy   atomic.Pointer[Policy]
 
 	source policySource
+	// losses never changes once the trail is open.
+	losses []record.Ranges
 
 	follower
 	locks sync.Map // by name
@@ -176,6 +179,9 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 		return nil, err
 	}
 	if err := t.recover(ctx, opts.Floor); err != nil {
+		return nil, err
+	}
+	if err := t.loadLosses(ctx); err != nil {
 		return nil, err
 	}
 	t.start()

@@ -75,6 +75,9 @@ func (t *Trail) Verify(ctx context.Context, opts proof.Options) (proof.Report, e
 	if in.faults.Verdict != "" && report.Verdict != proof.Unreadable {
 		report.Flag(in.faults.Verdict, *cmp.Or(in.faults.FirstBadIndex, new(int64(-1))), in.faults.Detail)
 	}
+	if report.VaultLost = in.lost; in.lost > 0 {
+		report.Detail += fmt.Sprintf(" A restore found no backup of the personal data of %d of the records, and declared it lost.", in.lost)
+	}
 	if t.vault.IsLocked() {
 		report.Detail += " The vault was not checked, since its key is missing."
 	}

@@ -27,6 +27,8 @@ type vaultWalk struct {
 	// unchecked are the pseudonyms that wait to be looked up, and mentionedAt where each was met.
 	unchecked   []string
 	mentionedAt []int64
+	// lost counts the records whose originals are declared lost.
+	lost int64
 }
 
 func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
@@ -36,6 +38,12 @@ func (in *inspection) inspectVault(ctx context.Context, r *Stored) error {
 		return err
 	}
 	isLost := entry == nil && record.WasMasked(&r.Tree)
+	if entry == nil && in.IsLost(at) {
+		if isLost {
+			in.lost++
+		}
+		return nil // The pseudonyms that it brought are lost too.
+	}
 	if entry != nil {
 		_, gone, err := openCommitments(r, entry)
 		if err != nil {

@@ -40,13 +40,15 @@ type Pair struct{ Key, Value []byte }
 //	'i' tag       → the sealed pseudonym of the identifier with that keyed hash
 //	'j'           → what the last commit added
 //	'p' pseudonym → its tag, or the index of the record that erased it
+//	'r'           → the sealed note of a restore that is yet to be recorded
 const (
-	purgedSpace     = 'a'
-	checkSpace      = 'c'
-	entrySpace      = 'e'
-	identifierSpace = 'i'
-	journalSpace    = 'j'
-	pseudonymSpace  = 'p'
+	purgedSpace      = 'a'
+	checkSpace       = 'c'
+	entrySpace       = 'e'
+	identifierSpace  = 'i'
+	journalSpace     = 'j'
+	pseudonymSpace   = 'p'
+	restoreNoteSpace = 'r'
 )
 
 // The reasons why a vault cannot be used.

@@ -116,7 +116,7 @@ func (l *recordLog) Commit(_ context.Context, entries []trail.Entry, checkpoint 
 	}
 	batch := l.db.NewBatchWithSize(size, pebble.WithMaxRetainedSizeBytes(maxReusedBatch))
 	for _, e := range entries {
-		op := batch.SetDeferred(len(l.prefix)+8, headerSize+len(e.Seal)+len(e.Subtrees)*hashSize+len(e.Record))
+		op := batch.SetDeferred(len(l.prefix)+8, headerSize+len(e.Seal)+len(e.Subtrees)*hashSize+len(e.Record)+len(e.Trace))
 		l.appendKey(op.Key[:0], e.Index)
 		appendEntry(op.Value[:0], e)
 		if err := op.Finish(); err != nil {

@@ -53,4 +53,11 @@ func removalKeepsSeals(t *testing.T, engine Engine) {
 	if want := `|zero {"n":1}| |two `; got != want {
 		t.Errorf("the entries are %s, want %s", got, want)
 	}
+
+	// A copy commits them as they are.
+	copied := engine.Trail("b").Log
+	must(t, copied.Commit(t.Context(), read(t, log, 0, 1), []byte("two")))
+	if e := read(t, copied, 0)[0]; e.Record != nil || string(e.Trace) != "zero" {
+		t.Errorf("the copy of a removed entry is %s|%s", e.Record, e.Trace)
+	}
 }

@@ -98,21 +98,7 @@ func copyVault(ctx context.Context, to, from vault.Store) error {
 	if err != nil {
 		return err
 	}
-	var batch []vault.Pair
-	size := 0
-	for pair, err := range from.Scan(ctx, next, endOfKeys) {
-		if err != nil {
-			return err
-		}
-		batch, size = append(batch, vault.Pair{Key: slices.Clone(pair.Key), Value: slices.Clone(pair.Value)}), size+len(pair.Key)+len(pair.Value)
-		if size >= batchBytes/4 { // Pairs are small, and each is a row.
-			if err := to.Apply(ctx, batch); err != nil {
-				return err
-			}
-			batch, size = nil, 0
-		}
-	}
-	return to.Apply(ctx, batch)
+	return vault.Fill(ctx, to, from.Scan(ctx, next, endOfKeys))
 }
 
 // firstMissingKey relies on keys being copied in order.
