@@ -61,6 +61,9 @@ var english = map[string]string{
 	"read.trilha.revealed":        "opened records with their personal data",
 	"read.trilha.person_reported": "made a report like this one",
 
+	"read.trilha.findings_listed":     "listed the problems that checks found in records",
+	"read.trilha.reconciliation_read": "compared records with another system's",
+
 	"rights":      "Your rights",
 	"rights.text": "You may ask for your data to be corrected or erased. Data that the law requires us to keep is erased when that obligation ends.",
 }
@@ -125,6 +128,9 @@ var portuguese = map[string]string{
 	"read.trilha.exported":        "exportou registros, com os dados pessoais mascarados",
 	"read.trilha.revealed":        "abriu registros com os dados pessoais",
 	"read.trilha.person_reported": "emitiu um relatório como este",
+
+	"read.trilha.findings_listed":     "listou os problemas que as verificações encontraram em registros",
+	"read.trilha.reconciliation_read": "comparou registros com os de outro sistema",
 
 	"rights":      "Seus direitos",
 	"rights.text": "Você pode pedir a correção ou a eliminação dos seus dados. Os dados que a lei nos obriga a guardar são eliminados quando essa obrigação termina.",
