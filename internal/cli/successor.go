@@ -76,7 +76,7 @@ func printGap(a *app, s server.Successor) {
 		a.printf("  - Its records are not those that were published, going by %s.\n", s.Gap.KnownBy)
 	}
 	if s.Gap.KnownBy != "" {
-		a.printf("  - Erasures, holds and rules that were among the lost records must be made again.\n")
+		a.printf("  - Erasures, removals, holds and rules that were among the lost records must be made again.\n")
 	}
 	if s.RevokesTokens {
 		a.printf("  - Every token is revoked, since a revocation may be lost too. --keep-tokens leaves them.\n")

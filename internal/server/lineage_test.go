@@ -18,6 +18,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/pgtest"
+	"github.com/trilha-audit/trilha/internal/retention"
 	"github.com/trilha-audit/trilha/internal/server"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -286,12 +287,14 @@ func TestASuccessorAfterTheKeyIsLost(t *testing.T) {
 func TestWhatWasErasedInTheGapStaysSoIfTheVaultIsLater(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, at site) {
 		s := st.Start(t, at.Config)
-		s.Record(st.Pix, mailTo("erased", "ana@example.com"), mailTo("kept", "bia@example.com"))
+		s.Record(st.Pix, mailTo("erased", "ana@example.com"), mailTo("kept", "bia@example.com"), mailTo("removed", "davi@example.com"))
 		before := s.Get("/v1/checkpoint").OK()
 		s.Stop()
 		older := at.copy()
 		s = st.Start(t, at.Config)
 		erase(s.Client, "ana@example.com")
+		removal := s.Post("/v1/removals", `{"event_ids":["removed"],"reason":"order 3"}`).As[retention.Removal]()
+		s.As("compliance").Post("/v1/removals/"+removal.ID+"/approve", "").OK()
 		rotate(s.Client)
 		s.Record(mailTo("lost", "caio@example.com"), mailTo("lost-too", "bia@example.com"))
 		s.Stop()
@@ -304,6 +307,9 @@ func TestWhatWasErasedInTheGapStaysSoIfTheVaultIsLater(t *testing.T) {
 		wantVerified(s.Client, done.PublicKey, before, 1)
 		if s.IDs("person=ana@example.com") != "" || s.IDs("person=bia@example.com") != "kept" || done.Lost == 0 || done.OwnerToken != "" {
 			t.Errorf("after %+v, searches find %q and %q", done, s.IDs("person=ana@example.com"), s.IDs("person=bia@example.com"))
+		}
+		if back := reveal(s.Client, "removed"); len(back.Lost) != 1 || len(back.Originals) != 0 {
+			t.Errorf("a record whose removal was lost has %+v", back)
 		}
 		if erasure := erase(s.Client, "bia@example.com"); erasure.Items != 1 || strings.Contains(s.Post("/v1/events/kept/reveal", `{"reason":"check"}`).OK(), "bia@") {
 			t.Errorf("a later erasure gives %+v", erasure)
@@ -322,4 +328,40 @@ func TestAServerThatIsLeftRunningStopsAtASuccessor(t *testing.T) {
 		t.Errorf("it stopped with %s", failure)
 	}
 	st.Start(t, s.Config).MustBeIntact()
+}
+
+func TestASuccessorIsArchivedAndRestoredWithItsPredecessor(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, withArchive(t, st.Config(t)))
+	s.Record(st.Pix)
+	before, order := s.Get("/v1/checkpoint").OK(), backUp(t, s)
+	stopArchived(s)
+	replace(t, s.Config.Data, "", signingKey)
+	done := succeed(t, s.Config, server.SuccessorOrder{})
+	s = st.Start(t, s.Config)
+	s.Record(st.Event("later", "act", "x"))
+	rotate(s.Client)
+	head := stopArchived(s)
+
+	order.Keys = copyKeys(t, s)
+	cfg, main := restore(t, s.Config, order)
+	if main.Checkpoint != head || main.Refused != "" || main.FromBackup == 0 {
+		t.Fatalf("the predecessor's backup and the successor's archive give %+v", main)
+	}
+	wantVerified(st.Start(t, cfg).With(s.Token), done.PublicKey, before, 2)
+}
+
+func TestASuccessorAfterEverySecretKeyIsLost(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.Config(t))
+	s.Record(st.Pix)
+	before, order := s.Get("/v1/checkpoint").OK(), backUp(t, s)
+	replace(t, order.Keys, "", signingKey, "keys/main/vault.key")
+	order.WithoutVault = []string{"main"}
+	cfg, _ := restore(t, s.Config, order)
+	done := succeed(t, cfg, server.SuccessorOrder{})
+	c := st.Start(t, cfg).With(s.Token)
+	if wantVerified(c, done.PublicKey, before, 1); len(reveal(c, "pix-88123").Lost) == 0 {
+		t.Error("the originals are not declared lost")
+	}
 }

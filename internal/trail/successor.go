@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/keychain"
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -105,8 +107,8 @@ func (t *Trail) Succeed(ctx context.Context, gap Gap, reason string, mentions []
 }
 
 // rewindVault takes a vault that has outlived the log's end back to it. What was
-// erased in the gap stays so, and it returns the announcement of that, for the
-// index after the successor's first.
+// erased in the gap stays so, and it returns the acts that say so, which are to
+// follow the successor's first record at once.
 func (t *Trail) rewindVault(ctx context.Context) ([]Act, error) {
 	known, err := t.vault.KnowsOf(ctx)
 	if err == nil {
@@ -124,12 +126,42 @@ func (t *Trail) rewindVault(ctx context.Context) ([]Act, error) {
 	t.forgotten = min(t.forgotten, size)
 	t.destroyed.Store(t.forgotten)
 	t.turning.Unlock()
-	if err != nil || len(erasures)+len(pseudonyms) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	d := &Destruction{Cause: "requested", Reason: "The record of this erasure was lost.", Pseudonyms: pseudonyms}
-	for _, e := range erasures {
-		d.AddItems(e.Index, e.Pointers)
+	var acts []Act
+	if len(erasures)+len(pseudonyms) > 0 {
+		d := &Destruction{Cause: "requested", Reason: "The record of this erasure was lost.", Pseudonyms: pseudonyms}
+		for _, e := range erasures {
+			d.AddItems(e.Index, e.Pointers)
+		}
+		acts = append(acts, Act{Action: ActionErased, Metadata: d, IsState: true})
 	}
-	return []Act{{Action: ActionErased, Metadata: d, IsState: true}}, nil
+	bare, err := t.withoutEntries(ctx, size)
+	if len(bare) > 0 {
+		acts = append(acts, Act{Action: ActionVaultLost, Metadata: loss{bare}, IsState: true})
+	}
+	return acts, err
+}
+
+// withoutEntries finds the records that the gap had removed, which are back without their originals.
+func (t *Trail) withoutEntries(ctx context.Context, size int64) (bare record.Ranges, err error) {
+	next, stop := iter.Pull2(t.vault.Entries(ctx, 0))
+	defer stop()
+	entry, scanErr, hasMore := next()
+	for r, err := range t.Records(ctx, span(0, size)) {
+		if err != nil {
+			return nil, err
+		}
+		for scanErr == nil && hasMore && entry.Index < r.Entry.Index {
+			entry, scanErr, hasMore = next()
+		}
+		if scanErr != nil {
+			return nil, scanErr
+		}
+		if (!hasMore || entry.Index > r.Entry.Index) && record.WasMasked(&r.Tree) {
+			bare.Add(r.Entry.Index)
+		}
+	}
+	return bare, nil
 }
