@@ -83,7 +83,24 @@ func (e *AheadError) Unwrap() error { return trail.ErrOtherHistory }
 // Check asks all targets at once. ahead is the one that knows the most of those
 // that contradict t's log, and unasked says who gave no answer.
 func Check(ctx context.Context, t *trail.Trail, targets []Target) (ahead *AheadError, unasked error) {
-	for _, err := range askAll(ctx, targets, func(ctx context.Context, target Target) error { return check(ctx, t, target) }) {
+	return new(Checker).Check(ctx, t, targets)
+}
+
+// A Checker waits only once for a party that hangs, however many trails it checks.
+type Checker struct{ hanging sync.Map }
+
+// Check is the function of that name.
+func (c *Checker) Check(ctx context.Context, t *trail.Trail, targets []Target) (ahead *AheadError, unasked error) {
+	for _, err := range askAll(ctx, targets, func(ctx context.Context, target Target) error {
+		if err, hangs := c.hanging.Load(target.ID); hangs {
+			return err.(error)
+		}
+		err := check(ctx, t, target)
+		if err != nil && ctx.Err() != nil && !errors.Is(err, trail.ErrOtherHistory) {
+			c.hanging.Store(target.ID, err)
+		}
+		return err
+	}) {
 		if other, ok := errors.AsType[*AheadError](err); !ok {
 			unasked = errors.Join(unasked, err)
 		} else if ahead == nil || other.Size > ahead.Size {

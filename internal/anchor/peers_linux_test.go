@@ -104,7 +104,7 @@ func addressOf(pid int) string {
 	return ""
 }
 
-var witnesses = map[string]func(testing.TB, string) peer{"litewitness": litewitness, "ours": ourWitness}
+var witnesses = map[string]func(testing.TB, string) peer{"litewitness": litewitness, "ours": func(t testing.TB, key string) peer { return ourWitness(t, key) }}
 
 func TestWitnessesCosignAsAQuorum(t *testing.T) {
 	cfg := st.Config(t)

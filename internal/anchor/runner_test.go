@@ -1,6 +1,8 @@
 package anchor_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -11,11 +13,14 @@ import (
 
 	"github.com/digitorus/timestamp"
 
+	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/anchor/anchortest"
 	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/pgtest"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
+	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/internal/trail/trailtest"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -171,5 +176,42 @@ func BenchmarkAppends(b *testing.B) {
 			b.StopTimer()
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
 		})
+	}
+}
+
+// silent is a party that never answers.
+type silent struct {
+	anchor.Anchor
+	asked atomic.Int64
+}
+
+func (s *silent) Latest(ctx context.Context, _ *trail.Trail) (anchor.Known, error) {
+	s.asked.Add(1)
+	<-ctx.Done()
+	return anchor.Known{}, ctx.Err()
+}
+
+func TestAStartWaitsOnceForAPartyThatHangs(t *testing.T) {
+	var checker anchor.Checker
+	party := new(silent)
+	for range 3 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		ahead, unasked := checker.Check(ctx, trailtest.Create(t, trailtest.Options(t)), []anchor.Target{{Anchor: party, ID: "silent"}})
+		if cancel(); ahead != nil || unasked == nil || party.asked.Load() != 1 {
+			t.Fatalf("got %v and %v, after asking %d times", ahead, unasked, party.asked.Load())
+		}
+	}
+}
+
+func TestAWitnessFollowsARotationOnceItHasTheNewKey(t *testing.T) {
+	cfg := st.EmbeddedConfig(t)
+	first := create(t, cfg)
+	older := copyOf(t, cfg)
+	s := st.Start(t, cfg)
+	w := ourWitness(t, first, s.Post("/v1/keys/rotate", "").As[access.KeyRotation]().SigningKey)
+	s.Stop()
+	wantBundle(st.Start(t, with(cfg, w.target(onRequest))), proof.Options{Witnesses: w.policy()}, proof.Intact, "attested by witness ours.example.")
+	if _, err := st.TryStart(t, with(older, w.target(onRequest))); !errors.Is(err, trail.ErrOtherHistory) {
+		t.Errorf("a copy from before the rotation gave %v", err)
 	}
 }

@@ -78,9 +78,13 @@ type peer struct {
 	publicKey, dir string
 }
 
-func ourWitness(t testing.TB, trailKey string) peer {
+func ourWitness(t testing.TB, trailKeys ...string) peer {
 	dir := t.TempDir()
-	w := must(witness.Open(dir, "ours.example", []note.Verifier{must(proof.ParseKey(trailKey))}, slog.New(slog.DiscardHandler)))
+	var keys []note.Verifier
+	for _, key := range trailKeys {
+		keys = append(keys, must(proof.ParseKey(key)))
+	}
+	w := must(witness.Open(dir, "ours.example", keys, slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { st.Check(t, w.Close()) })
 	return peer{startParty(t, w.Handler()), w.PublicKey(), dir}
 }

@@ -72,11 +72,11 @@ func (f outsideFlags) printAttesters(row func(label, value string), outside *pro
 		}
 		row("Attested by", value)
 	}
-	if !f.Times && len(outside.ExistedBy) > 1 {
-		row("Existed by", fmt.Sprintf("%d timestamps date the records; --times lists them", len(outside.ExistedBy)))
-		return
-	}
-	for _, span := range outside.ExistedBy {
+	for i, span := range outside.ExistedBy {
+		if i > 0 && !f.Times {
+			row("Existed by", count(len(outside.ExistedBy)-1, "later time")+", which --times lists")
+			return
+		}
 		row("Existed by", fmt.Sprintf("%s: records %d to %d", span.By.Format(time.RFC3339), span.First, span.Last))
 	}
 }

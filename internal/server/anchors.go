@@ -19,7 +19,7 @@ func (ts *trails) anchorsOf(name string) anchor.Settings {
 // checkAnchors comes before the trail signs anything. A party that is down does
 // not stop a start: if it knows better, that is a finding once it is back.
 func (ts *trails) checkAnchors(ctx context.Context, t *trail.Trail) error {
-	ahead, unasked := anchor.Check(ctx, t, ts.anchorsOf(t.Name()).Targets)
+	ahead, unasked := ts.anchors.Check(ctx, t, ts.anchorsOf(t.Name()).Targets)
 	if ahead != nil {
 		return ahead
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/access"
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/archive"
 	"github.com/trilha-audit/trilha/internal/config"
@@ -39,6 +40,8 @@ type trails struct {
 	bucket *archive.Bucket
 	// databaseWarnings are those that were last recorded.
 	databaseWarnings []string
+
+	anchors anchor.Checker
 
 	// gates is replaced, never changed, so requests read it without a lock.
 	gates atomic.Pointer[map[string]*access.Gate]

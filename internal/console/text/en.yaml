@@ -385,7 +385,7 @@ page.overview.last_verified_in: "Last verified in full on {{.Time}}, when it had
 page.overview.it_has_not: It has not been verified in full yet.
 page.overview.attested_by: "Records up to {{.Last}} are attested by {{.Who}}."
 page.overview.not_yet_attested: "Nothing is yet attested by {{.Who}}."
-page.overview.later_records_rest: Later ones rest on the operator's key alone.
+page.overview.later_records_rest: Later records rest on the operator's key alone.
 page.overview.records_rest_on: The records rest on the operator's key alone until someone else keeps a checkpoint.
 page.overview.verify_now: Verify now
 page.overview.download_checkpoint: Download the checkpoint

@@ -385,7 +385,7 @@ page.overview.last_verified_in: "Última verificação completa em {{.Time}}, so
 page.overview.it_has_not: Ainda não houve verificação completa.
 page.overview.attested_by: "Os registros até o {{.Last}} são atestados {{.Who}}."
 page.overview.not_yet_attested: "Nada foi ainda atestado {{.Who}}."
-page.overview.later_records_rest: Os posteriores dependem só da chave do operador.
+page.overview.later_records_rest: Os registros posteriores dependem só da chave do operador.
 page.overview.records_rest_on: Os registros dependem só da chave do operador até que outra pessoa guarde um checkpoint.
 page.overview.verify_now: Verificar agora
 page.overview.download_checkpoint: Baixar o checkpoint
