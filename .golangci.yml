@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [patroni]
+  build-tags: [patroni, soak]
 linters:
   default: standard
   enable: [copyloopvar, depguard, errorlint, nolintlint, unconvert, usestdlibvars]
