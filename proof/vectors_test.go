@@ -153,7 +153,7 @@ func need(t *testing.T, programs ...string) {
 		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
 			t.Fatal(err)
 		} else if err != nil {
-			t.Skip(err)
+			t.Skipf("%v; install Node.js 26, jq, xxd and openssl to check the format with stock tools", err)
 		}
 	}
 }
