@@ -48,7 +48,7 @@ func (v *verifier) checkAnchors(bundle fs.FS) (roots map[int64]Hash, err error) 
 			return nil, err
 		}
 
-		anchor, err := v.keys.OpenCheckpoint(signed)
+		anchor, err := v.keys.openEarlier(signed)
 		proof, wellFormed := parseConsistency(consistency)
 		switch {
 		case err != nil || anchor.Size != size || !bytes.Equal(signed, tidy(signed)):

@@ -49,6 +49,17 @@ func (k Keys) OpenCheckpoint(signed []byte) (Checkpoint, error) {
 	return OpenCheckpoint(signed, k.chain.KeyAt(c.Size, k.given))
 }
 
+// openEarlier is for a checkpoint that is only compared with the log, so either key of a rotation will do.
+func (k Keys) openEarlier(signed []byte) (Checkpoint, error) {
+	claimed, _ := ParseCheckpoint(signed) // A malformed one opens with no key.
+	if retired, ok := k.chain.RetiredAt(claimed.Size); ok {
+		if c, err := OpenCheckpoint(signed, retired); err == nil {
+			return c, nil
+		}
+	}
+	return k.OpenCheckpoint(signed)
+}
+
 // FirstOrigin returns the origin that seal 0 links to, which in a successor is not its own.
 func (k Keys) FirstOrigin() string { return k.chain.KeyAt(0, k.given).Name() }
 

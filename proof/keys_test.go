@@ -95,6 +95,7 @@ func publishedKeyCases() []bundleCase {
 	return []bundleCase{
 		{"rotated", "The key was rotated at records 7 and 9. The verifier has the first, and a checkpoint by the second.", rotated().bundle().against(rotated().signedBy(second, 9)), intact.attesting(9)},
 		{"rotated-selection", "One record of that log.", rotated().bundle(selecting(4)), genuine},
+		{"rotated-as-witnessed", "The verifier's checkpoint ends with the first rotation, and has only the old key's signature.", rotated().bundle().against(rotated().signedBy(first, 8)), intact.attesting(8)},
 		{"rotation-forged", "Only the new key signed the handover.", startingWith(history()).handOver(forger, 0, forger).bundle(), altered(none)},
 		{"rewritten-after-rotation", "The new key signed other entries than those that it was handed.", rewrittenAfterRotation().bundle(), altered(none)},
 		{"successor", "A successor from record 7 on, with its own key and a checkpoint of its predecessor.", succeeded().bundle().holding(successor).against(earlier(5)), intact.attesting(5)},
@@ -103,11 +104,15 @@ func publishedKeyCases() []bundleCase {
 	}
 }
 
+func withoutSignatures(signed string) string { return signed[:strings.Index(signed, "— ")] }
+
 func keyCases() []bundleCase {
 	stolen := startingWith(history()).rotate(second)
 	stolen.key = first
 	hidden := startingWith(history()).rotate(second)
 	hidden.key, hidden.handovers = first, nil
+	endsWithRotation := startingWith(history()).rotate(second)
+	endsWithRotation.key, endsWithRotation.entries = first, endsWithRotation.entries[:8]
 	foreign := startingWith(history())
 	foreign.key = forger
 	twice := func() *bundle { return rotated().bundle() }
@@ -125,11 +130,15 @@ func keyCases() []bundleCase {
 		{name: "first-handover-dropped-unneeded", bundle: twice().remove("keys/7.checkpoint").holding(third), want: altered(7)},
 		{name: "last-handover-dropped", bundle: twice().remove("keys/9.checkpoint"), want: altered(none)},
 		{name: "handover-misnamed", bundle: twice().set("keys/8.checkpoint", twice().files["keys/7.checkpoint"]).remove("keys/7.checkpoint"), want: altered(none)},
+		{name: "checkpoint-bare", bundle: good().edit("checkpoint", withoutSignatures), want: altered(none)},
+		{name: "handover-bare", bundle: twice().edit("keys/7.checkpoint", withoutSignatures), want: altered(none)},
 		{name: "handover-resaved", bundle: twice().edit("keys/7.checkpoint", crlf), want: altered(none)},
 		{name: "handover-without-proof", bundle: twice().remove("keys/7.consistency"), want: altered(none)},
 		{name: "retired-key-signs-on", bundle: stolen.bundle(), want: altered(none)},
 		{name: "retired-key-hides-its-handover", bundle: hidden.bundle(), want: altered(7)},
 		{name: "retired-key-signs-a-shorter-log", bundle: good().set("keys/7.checkpoint", twice().files["keys/7.checkpoint"]).holding(second), want: altered(none)},
+		{name: "retired-key-alone-signs-its-rotation", bundle: endsWithRotation.bundle(), want: altered(none)},
+		{name: "anchor-by-the-key-that-it-retires", bundle: rotated().bundle(selecting(4), anchoredAt(8)).against(earlier(8)), want: genuine.attesting(8)},
 		{name: "earlier-by-a-retired-key", bundle: twice().against(rotated().signedBy(first, 9)), want: altered(none)},
 		{name: "selection-rewritten-after-rotation", bundle: rewrittenAfterRotation().bundle(selecting(4)), want: altered(none)},
 		{name: "keys-not-a-folder", bundle: good().set("keys", ""), want: unreadable},

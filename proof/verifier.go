@@ -82,7 +82,7 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 	if !v.followKeys() {
 		return v, false
 	}
-	v.checkpoint = v.open("The checkpoint", signed, Altered)
+	v.checkpoint = v.open("The checkpoint", signed, v.keys.OpenCheckpoint, Altered)
 	v.report.Origin, v.report.Size = v.checkpoint.Origin, v.checkpoint.Size
 	// People save the earlier checkpoint themselves, but never this one.
 	if v.report.Verdict == "" && !bytes.Equal(signed, tidy(signed)) {
@@ -93,13 +93,13 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 		v.checkKeysEnd()
 	}
 	if opts.Earlier != nil && !v.isInGap(opts.Earlier) {
-		v.earlier = new(v.open("The earlier checkpoint", opts.Earlier, Unreadable))
+		v.earlier = new(v.open("The earlier checkpoint", opts.Earlier, v.keys.openEarlier, Unreadable))
 	}
 	return v, !v.report.Verdict.graverThan(Incomplete)
 }
 
-func (v *verifier) open(what string, signed []byte, ifMalformed Verdict) Checkpoint {
-	c, err := v.keys.OpenCheckpoint(signed)
+func (v *verifier) open(what string, signed []byte, open func([]byte) (Checkpoint, error), ifMalformed Verdict) Checkpoint {
+	c, err := open(signed)
 	switch {
 	case errors.Is(err, errNotCheckpoint):
 		v.flag(ifMalformed, noIndex, "%s is %v.", what, err)

@@ -78,6 +78,8 @@ func TestReadmeCommands(t *testing.T) {
 		"surplus-record":           "FAILED: the number of records",
 		"other-key":                "FAILED: the signature",
 		"checkpoint-changed":       "FAILED: the signature",
+		"checkpoint-bare":          "FAILED: the signature",
+		"handover-bare":            "FAILED: the signature of handover 7",
 		"original-changed":         "FAILED: an original of record 4",
 		"selection-bad-proof":      "FAILED: the proof of seal 6",
 	} {

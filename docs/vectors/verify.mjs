@@ -70,7 +70,7 @@ class Verification {
 
     this.followKeys();
     if (this.earlierFile) {
-      this.earlier = format.parseCheckpoint(format.tidy(this.earlierFile), this.keyAt) ?? this.stop("unreadable");
+      this.earlier = this.parseEarlier(format.tidy(this.earlierFile)) ?? this.stop("unreadable");
     }
     this.head = format.parseCheckpoint(signed, this.keyAt);
     const gap = this.handovers.find(
@@ -122,10 +122,17 @@ class Verification {
 
   keyAt = (size) => this.handovers.findLast((handover) => handover.size < size)?.next ?? this.handovers[0]?.previous ?? this.key;
 
+  // parseEarlier takes either key of a rotation for the checkpoint that ends with its record.
+  parseEarlier(bytes) {
+    const retiredAt = (size) => this.handovers.find((handover) => handover.size === size - 1 && !handover.isSuccession)?.previous;
+    const byRetired = format.parseCheckpoint(bytes, retiredAt);
+    return byRetired?.valid ? byRetired : format.parseCheckpoint(bytes, this.keyAt);
+  }
+
   anchoredRoots() {
     const roots = new Map([[0, format.treeRoot([])], [this.head.size, this.head.root]]);
     for (const size of this.sizesIn("anchors")) {
-      const anchor = format.parseCheckpoint(this.read(`anchors/${size}.checkpoint`, { limit: MIB }), this.keyAt);
+      const anchor = this.parseEarlier(this.read(`anchors/${size}.checkpoint`, { limit: MIB }));
       if (!anchor?.valid || anchor.size !== size) this.stop("altered");
       if (size > this.head.size) this.note("incomplete", this.head.size);
       else if (this.isExtended(anchor, "anchors")) roots.set(size, anchor.root);

@@ -150,6 +150,17 @@ func (c Chain) KeyAt(size int64, only note.Verifier) note.Verifier {
 	return c[0].previous
 }
 
+// RetiredAt returns the other key that signs the checkpoint of a size, if that ends
+// with a rotation's record. A witness that knows only this one keeps no other signature.
+func (c Chain) RetiredAt(size int64) (key note.Verifier, ok bool) {
+	for _, h := range c {
+		if h.Size == size-1 && !h.IsSuccession() {
+			return h.previous, true
+		}
+	}
+	return nil, false
+}
+
 // Before returns the handovers whose records are among the first size entries.
 func (c Chain) Before(size int64) Chain {
 	if i := slices.IndexFunc(c, func(h Handover) bool { return h.Size >= size }); i >= 0 {

@@ -165,9 +165,16 @@ func (h Head) SigningKey() string {
 func (t *Trail) Handovers(size int64) [][]byte { return t.Head().keys.chain.Before(size).Notes() }
 
 // OpenCheckpoint reads a checkpoint that was signed by the trail's key at that
-// size, which may be a predecessor's.
+// size, which may be a predecessor's, or either key of a rotation.
 func (t *Trail) OpenCheckpoint(signed []byte) (proof.Checkpoint, error) {
-	return t.Head().keys.open(signed)
+	k := t.Head().keys
+	claimed, _ := proof.ParseCheckpoint(signed) // A malformed one opens with no key.
+	if retired, ok := k.chain.RetiredAt(claimed.Size); ok {
+		if c, err := proof.OpenCheckpoint(signed, retired); err == nil {
+			return c, nil
+		}
+	}
+	return k.open(signed)
 }
 
 func (k keyring) open(signed []byte) (proof.Checkpoint, error) {
