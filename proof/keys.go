@@ -86,7 +86,7 @@ type KeyChange struct {
 	Index     int64  `json:"index" doc:"The record that made the change. The new key signs it and all that follows."`
 	PublicKey string `json:"public_key" doc:"The new key."`
 	Continues string `json:"continues,omitzero" doc:"For a successor, the origin of its predecessor, whose records are those before index."`
-	Lost      int64  `json:"lost,omitzero" doc:"For a successor, how many further records its predecessor is stated to have published."`
+	Lost      int64  `json:"lost,omitzero" doc:"For a successor, how many further records its predecessor is stated to have published. Zero does not say that none was lost."`
 }
 
 // Changes returns the log's changes of key, in order.
@@ -136,12 +136,20 @@ func (v *verifier) isInGap(signed []byte) bool {
 	return false
 }
 
-// noteGaps keeps a pass from hiding that records were lost.
-func (v *verifier) noteGaps() {
+// noteSuccessors keeps a pass from hiding that an origin ended, and what may have gone with it.
+func (v *verifier) noteSuccessors() {
 	for _, change := range v.report.KeyChanges {
-		if change.Lost > 0 && v.report.Verdict.ExitCode() == 0 {
-			v.report.Detail += fmt.Sprintf(" A successor took over at record %d, after the loss of %d that had been published.", change.Index, change.Lost)
+		if change.Continues == "" || v.report.Verdict.ExitCode() != 0 {
+			continue
 		}
+		v.report.Detail += fmt.Sprintf(" A successor took over at record %d", change.Index)
+		if change.Lost > 0 {
+			v.report.Detail += fmt.Sprintf(", after the loss of %d that had been published", change.Lost)
+		}
+		if seen := v.quorum(change.Continues).Size; v.opts.Witnesses != nil && seen < change.Index {
+			v.report.Detail += fmt.Sprintf("; witnesses start afresh with it, so they do not show that records %d to %d are those of its predecessor", seen, change.Index-1)
+		}
+		v.report.Detail += "."
 	}
 }
 

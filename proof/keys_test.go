@@ -138,7 +138,7 @@ func keyCases() []bundleCase {
 		{name: "retired-key-hides-its-handover", bundle: hidden.bundle(), want: altered(7)},
 		{name: "retired-key-signs-a-shorter-log", bundle: good().set("keys/7.checkpoint", twice().files["keys/7.checkpoint"]).holding(second), want: altered(none)},
 		{name: "retired-key-alone-signs-its-rotation", bundle: endsWithRotation.bundle(), want: altered(none)},
-		{name: "anchor-by-the-key-that-it-retires", bundle: rotated().bundle(selecting(4), anchoredAt(8)).against(earlier(8)), want: genuine.attesting(8)},
+		{name: "anchor-by-the-key-that-it-retires", bundle: rotated().bundle(selecting(4), anchoredAt(8)).against(rotated().signedBy(first, 8)), want: genuine.attesting(8)},
 		{name: "earlier-by-a-retired-key", bundle: twice().against(rotated().signedBy(first, 9)), want: altered(none)},
 		{name: "selection-rewritten-after-rotation", bundle: rewrittenAfterRotation().bundle(selecting(4)), want: altered(none)},
 		{name: "keys-not-a-folder", bundle: good().set("keys", ""), want: unreadable},

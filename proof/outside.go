@@ -63,7 +63,8 @@ func DescribeReach(attesters []Attester, size int64) string {
 
 // outsideEvidence is a verifier's account of the cosignatures and timestamps that it was asked to check.
 type outsideEvidence struct {
-	cosigned  map[string]cosigned
+	// cosigned is by origin and then by witness, since a witness keeps each origin's history apart.
+	cosigned  map[string]map[string]cosigned
 	witnessed attestation
 	dated     attestation
 
@@ -88,7 +89,7 @@ func (a *attestation) see(seal Seal) {
 // readOutside comes after checkAnchors, and before the entries.
 func (v *verifier) readOutside(bundle fs.FS, signed []byte, isWholeLog bool) (err error) {
 	if v.opts.Witnesses != nil && v.noteCosignatures(checkpointName, signed, v.checkpoint) {
-		v.witnessed.Attester = v.quorum()
+		v.witnessed.Attester = v.quorum(v.checkpoint.Origin)
 	}
 	if v.opts.TimestampRoots != nil {
 		v.spans, err = v.readTimestamps(bundle)
@@ -132,7 +133,16 @@ func (v *verifier) judgeOutside() string {
 	for _, a := range all {
 		v.report.AttestedSize = max(v.report.AttestedSize, a.Size)
 	}
-	return DescribeReach(all, v.checkpoint.Size)
+	return DescribeReach(all, v.checkpoint.Size) + v.describeAge()
+}
+
+// describeAge keeps a log that was cut short at an attested checkpoint from passing for today's.
+func (v *verifier) describeAge() string {
+	at := slices.MaxFunc([]time.Time{v.witnessed.At, v.dated.At}, time.Time.Compare)
+	if at.IsZero() || v.opts.Now.Sub(at) <= v.opts.MaxDelay {
+		return ""
+	}
+	return fmt.Sprintf(" That evidence is from %s, and does not show that the log has not grown since.", at.Format(time.RFC3339))
 }
 
 // judgeWait reports whether a attests anything.

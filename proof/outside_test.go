@@ -90,6 +90,26 @@ func TestAQuorumAttestsWhatEnoughWitnessesHaveSeen(t *testing.T) {
 	}
 }
 
+func TestOldEvidenceIsSaidToBeOld(t *testing.T) {
+	b := good(cosignedAt(7, witnessA), cosignedAt(7, witnessB))
+	for age, isOld := range map[time.Duration]bool{0: false, 2 * time.Hour: true} {
+		opts := b.options()
+		opts.Witnesses, opts.Now = must(proof.ParsePolicy(twoOfThree)), time.Now().Add(age)
+		if got := proof.VerifyBundle(b.fs(), opts); got.Verdict != proof.Intact || strings.Contains(got.Detail, "has not grown since") != isOld {
+			t.Errorf("after %s: got %+v", age, got)
+		}
+	}
+}
+
+func TestAPredecessorsCosignaturesCountOnlyForIt(t *testing.T) {
+	b := succeeded().bundle(cosignedAt(7, witnessA), cosignedAt(7, witnessB)).holding(successor)
+	opts := b.options()
+	opts.Witnesses = must(proof.ParsePolicy(twoOfThree))
+	if got := proof.VerifyBundle(b.fs(), opts); got.Verdict != proof.Incomplete || got.AttestedSize != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // moveCosignature adds to b the line that a witness gave the true history.
 func moveCosignature(b *bundle) *bundle {
 	const name = "anchors/7.checkpoint"

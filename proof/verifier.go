@@ -74,7 +74,7 @@ func newVerifier(signed []byte, opts Options) (v *verifier, ok bool) {
 	}
 	opts.MaxDelay = cmp.Or(opts.MaxDelay, DefaultMaxDelay)
 	v = &verifier{opts: opts}
-	v.cosigned = map[string]cosigned{}
+	v.cosigned = map[string]map[string]cosigned{}
 	if opts.Key == nil {
 		v.flag(Unreadable, noIndex, "No public key was given; get the trail's key from a source that you trust.")
 		return v, false
@@ -131,7 +131,7 @@ func (v *verifier) finalReport() Report {
 	if v.resaved && v.report.Verdict == Altered {
 		v.report.Detail += resavedHint
 	}
-	v.noteGaps()
+	v.noteSuccessors()
 	if v.report.Verdict == Unreadable {
 		v.report.FirstBadIndex = nil
 	}

@@ -62,8 +62,7 @@ type cosigned struct {
 
 // noteCosignatures takes a checkpoint that the bundle's is proved to extend.
 func (v *verifier) noteCosignatures(name string, signed []byte, c Checkpoint) bool {
-	// A witness keeps each origin's history apart, so its word on another says nothing of this one.
-	if v.opts.Witnesses == nil || c.Origin != v.checkpoint.Origin {
+	if v.opts.Witnesses == nil {
 		return true
 	}
 	opened, err := note.Open(signed, v.opts.Witnesses.quorum)
@@ -74,10 +73,13 @@ func (v *verifier) noteCosignatures(name string, signed []byte, c Checkpoint) bo
 		v.flag(Altered, noIndex, "The file %s does not match a witness's cosignature on it.", name)
 		return false
 	}
+	if v.cosigned[c.Origin] == nil {
+		v.cosigned[c.Origin] = map[string]cosigned{}
+	}
 	for _, signature := range opened.Sigs {
 		seconds, _ := torchwood.CosignatureTimestamp(signature) // It has been verified.
-		if id := fmt.Sprint(signature.Name, signature.Hash); c.Size > v.cosigned[id].Size {
-			v.cosigned[id] = cosigned{Attester{"witness " + signature.Name, c.Size, time.Unix(seconds, 0).UTC()}, signature}
+		if id := fmt.Sprint(signature.Name, signature.Hash); c.Size > v.cosigned[c.Origin][id].Size {
+			v.cosigned[c.Origin][id] = cosigned{Attester{"witness " + signature.Name, c.Size, time.Unix(seconds, 0).UTC()}, signature}
 		}
 	}
 	return true
@@ -85,14 +87,14 @@ func (v *verifier) noteCosignatures(name string, signed []byte, c Checkpoint) bo
 
 // quorum returns the most that enough witnesses attest. They need not have signed
 // the same checkpoint: whoever signs one vouches for all that it extends.
-func (v *verifier) quorum() Attester {
+func (v *verifier) quorum(origin string) Attester {
 	var signatures []note.Signature
 	var names []string
-	for _, c := range slices.SortedFunc(maps.Values(v.cosigned), func(a, b cosigned) int {
+	for _, c := range slices.SortedFunc(maps.Values(v.cosigned[origin]), func(a, b cosigned) int {
 		return cmp.Or(cmp.Compare(b.Size, a.Size), b.At.Compare(a.At), cmp.Compare(a.Name, b.Name))
 	}) {
 		signatures, names = append(signatures, c.signature), append(names, c.Name)
-		if v.opts.Witnesses.quorum.Check(v.checkpoint.Origin, signatures) == nil {
+		if v.opts.Witnesses.quorum.Check(origin, signatures) == nil {
 			slices.Sort(names)
 			return Attester{strings.Join(names, " and "), c.Size, c.At}
 		}

@@ -28,7 +28,7 @@ func (r *Runner) Attach(ctx context.Context, to *proof.Contents, head trail.Head
 		return got
 	})
 	for _, got := range append(receipts, fresh...) {
-		if got.Cosignature == "" || !got.isOf(head) {
+		if got.Cosignature == "" {
 			continue
 		}
 		path, err := r.trail.ProveTree(ctx, head.Size, got.Size)
@@ -44,15 +44,26 @@ func (r *Runner) Attach(ctx context.Context, to *proof.Contents, head trail.Head
 	return err
 }
 
-// lastCosignatures returns each witness's last, which vouches for all before it.
+// lastCosignatures returns each witness's last, which vouches for all before it,
+// and its last under each earlier key, which may be a predecessor's.
 func (r *Runner) lastCosignatures(ctx context.Context, head trail.Head) (last []receipt, err error) {
+	var ends []int64
+	for _, handover := range append(r.trail.Handovers(head.Size), head.Signed) {
+		end, _ := proof.ParseCheckpoint(handover) // The trail has opened it.
+		ends = append(ends, end.Size)
+	}
 	actions, _, _ := r.trail.Actions(func(action string) bool { return strings.HasPrefix(action, actionPrefix+witnessPrefix) })
 	for _, action := range actions {
 		stored, err := r.recordsOf(ctx, strings.TrimPrefix(action, actionPrefix), head)
 		if err != nil {
 			return nil, err
 		}
-		for got, err := range r.receipts(ctx, stored[max(len(stored)-1, 0):]) {
+		var wanted []int64
+		for _, end := range ends {
+			before, _ := slices.BinarySearch(stored, end)
+			wanted = append(wanted, stored[max(before-1, 0):before]...)
+		}
+		for got, err := range r.receipts(ctx, slices.Compact(wanted)) {
 			if err != nil {
 				return nil, err
 			}

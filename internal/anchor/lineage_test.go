@@ -1,8 +1,10 @@
 package anchor_test
 
 import (
+	"fmt"
 	"log/slog"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/access"
 	"github.com/trilha-audit/trilha/internal/anchor"
+	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/server"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 	"github.com/trilha-audit/trilha/internal/witness"
@@ -72,4 +75,41 @@ func TestAnchorsFollowARotationAndThenASuccessor(t *testing.T) {
 	s.MustBeIntact()
 	wantBundle(s, evidence, proof.Intact, "A successor took over")
 	wantBundle(s, evidence, proof.Genuine, "attested by", "actor=ana")
+}
+
+func TestTheCheckpointOfARotationServesAsAWitnessKeptIt(t *testing.T) {
+	t.Parallel()
+	cfg := st.Config(t)
+	w := ourWitness(t, create(t, cfg))
+	s := st.Start(t, cfg)
+	pay(s, "a", 2)
+	rotation := s.Post("/v1/keys/rotate", "").As[access.KeyRotation]()
+	st.Check(t, must(http.Post(w.url+"/add-checkpoint", "text/plain", strings.NewReader("old 0\n\n"+rotation.Checkpoint))).Body.Close())
+	kept := st.ReadFile(t, must(filepath.Glob(w.dir + "/logs/*.checkpoint"))[0])
+	opts := proof.Options{Key: s.Trust().Key, Earlier: []byte(kept), Selection: true}
+	if got := proof.VerifyBundle(s.Bundle(api.BundleRequest{Checkpoint: &kept}, "actor=ana"), opts); got.Verdict != proof.Genuine {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestASuccessorDoesNotPassOffARewriteAsWitnessed(t *testing.T) {
+	t.Parallel()
+	cfg := st.EmbeddedConfig(t)
+	w, trust := learningWitness(t, create(t, cfg))
+	s := st.Start(t, with(cfg, w.target(onRequest)))
+	shared := publish(s).Anchors[0].Size
+	s.Stop()
+	forged := copyOf(t, cfg)
+	s = st.Start(t, with(cfg, w.target(onRequest)))
+	pay(s, "true", 2)
+	s.Stop()
+	s = st.Start(t, forged)
+	pay(s, "false", 10)
+	s.Stop()
+
+	forged = with(forged, w.target(onRequest))
+	done := must(server.Succeed(t.Context(), forged, server.SuccessorOrder{Trail: "main", Reason: "disk failure", Confirmed: true}))
+	trust(done.PublicKey)
+	says := fmt.Sprintf("they do not show that records %d to %d are those of its predecessor", shared, done.Kept-1)
+	wantBundle(st.Start(t, forged), proof.Options{Witnesses: w.policy()}, proof.Intact, says)
 }

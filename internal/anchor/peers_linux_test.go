@@ -280,6 +280,8 @@ func TestTheAuditorsPageChecksEvidenceWithStockTools(t *testing.T) {
 	}
 	w.write("other.pub", []byte("lite.example+"+strings.SplitN(ourWitness(t, s.Get("/v1/trails").As[api.TrailList]().Trails[0].PublicKey).publicKey, "+", 2)[1]))
 	wantFailure("WITNESS=other.pub", "FAILED: the cosignature")
+	w.write("absent.pub", []byte(ourWitness(t).publicKey))
+	wantFailure("WITNESS=absent.pub", "FAILED: this witness has cosigned nothing")
 	other, _, _ := openSSL(t)
 	wantFailure("ROOTS="+other.dir+"/tsa.crt", "FAILED: a timestamp")
 	w.write("checkpoint", fmt.Appendf(nil, "%s\n%d\n%s\n", s.Trust().Key.Name(), size, proof.Hash{}))

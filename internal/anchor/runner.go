@@ -84,8 +84,7 @@ func (r *Runner) keepUp(ctx context.Context, target Target) {
 
 func (r *Runner) isDue(ctx context.Context, target Target) (bool, error) {
 	s, err := r.standingOf(ctx, target)
-	// An idle log is dated too, so that a gap in its timestamps means something.
-	hasWork := target.isAuthority() || s.Size == 0 || !s.WaitingSince.IsZero()
+	hasWork := s.Size == 0 || !s.WaitingSince.IsZero()
 	// A clock that was ahead must not put the next one off.
 	return err == nil && hasWork && r.trail.Now().Sub(s.At).Abs() >= target.Every, err
 }

@@ -99,6 +99,21 @@ func TestOnlyTimestampsGoOnWhileATrailIsIdle(t *testing.T) {
 	}
 }
 
+// Otherwise the first to learn of the gap would be an auditor.
+func TestAnAuthorityThatHangsWhileATrailIsIdleIsAFinding(t *testing.T) {
+	cfg, c := st.Config(t), new(clock)
+	cfg.Now = c.now
+	dater := startAuthority(t, c.now)
+	s := st.Start(t, with(cfg, anchor.NewAuthority(dater.url, authority.Roots, 100*time.Millisecond)))
+	size := s.Size()
+	eventually(t, "all is dated", func() bool { return reachOf(s).Anchors[0].Size > size })
+	dater.isHanging.Store(true)
+	defer dater.recover()
+	eventually(t, "it hangs", func() bool { return dater.hung.Load() == 1 })
+	c.pass(20 * time.Minute)
+	eventually(t, "it is a finding", func() bool { return openFindings(s, findings.AnchorLate) == 1 })
+}
+
 func TestServersOnOneDatabaseAskOnceATurn(t *testing.T) {
 	cfg, c := st.EmbeddedConfig(t), new(clock)
 	cfg.Postgres, cfg.Now = pgtest.New(t).URL, c.now
@@ -143,39 +158,6 @@ func TestWrongAnswersAreNotKept(t *testing.T) {
 			t.Errorf("got %+v, want %q", got, says)
 		}
 		s.Stop()
-	}
-}
-
-// BenchmarkAppends has 16 or more callers, who send one event at a time.
-func BenchmarkAppends(b *testing.B) {
-	for _, state := range []string{"none", "answering", "hanging"} {
-		b.Run("anchors="+state, func(b *testing.B) {
-			cfg := st.Config(b)
-			w, dater := ourWitness(b, create(b, cfg)), startAuthority(b, time.Now)
-			if state != "none" {
-				cfg = with(cfg, w.target(time.Second), anchor.NewAuthority(dater.url, authority.Roots, time.Second))
-			}
-			s := st.Start(b, cfg)
-			s.HTTP.Transport = &http.Transport{MaxIdleConnsPerHost: 1000}
-			if state == "hanging" {
-				for _, p := range []*party{w.party, dater} {
-					p.isHanging.Store(true)
-					defer p.recover()
-				}
-				pay(s, "first", 1)
-				eventually(b, "both hang", func() bool { return w.hung.Load() == 1 && dater.hung.Load() == 1 })
-			}
-			var next atomic.Int64
-			b.SetParallelism(16)
-			b.ResetTimer()
-			b.RunParallel(func(pb *testing.PB) {
-				for pb.Next() {
-					pay(s, fmt.Sprint("e", next.Add(1), "-"), 1)
-				}
-			})
-			b.StopTimer()
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "events/s")
-		})
 	}
 }
 

@@ -38,7 +38,7 @@ type Standing struct {
 	Kind         string    `json:"kind" enum:"witness,timestamp,archive"`
 	Size         int64     `json:"size" doc:"How many records it attests."`
 	At           time.Time `json:"at,omitzero" doc:"When it last took a checkpoint. Absent if it never has."`
-	WaitingSince time.Time `json:"waiting_since,omitzero" doc:"When the oldest record that it lacks was recorded, the records of anchoring aside. Absent if it lacks none."`
+	WaitingSince time.Time `json:"waiting_since,omitzero" doc:"When the oldest record that it lacks was recorded. The records of anchoring count only for a timestamp authority. Absent if it lacks none."`
 	LagSeconds   int64     `json:"lag_seconds" doc:"How long that record has waited."`
 	IsLate       bool      `json:"late" doc:"The lag is past the threshold, which is a finding."`
 	Failure      string    `json:"failure,omitzero" doc:"Why this server's last try failed."`
@@ -134,7 +134,7 @@ func (r *Runner) standingOf(ctx context.Context, target Target) (Standing, error
 		}
 	}
 	if err == nil {
-		s.WaitingSince, err = r.waitingSince(ctx, got.Size)
+		s.WaitingSince, err = r.waitingSince(ctx, target, got.Size)
 	}
 	if since := s.WaitingSince; !since.IsZero() {
 		lag := max(r.trail.Now().Sub(since), 0)
@@ -144,10 +144,13 @@ func (r *Runner) standingOf(ctx context.Context, target Target) (Standing, error
 }
 
 // waitingSince passes over the records of anchoring, each of which would otherwise call for the next.
-func (r *Runner) waitingSince(ctx context.Context, attested int64) (time.Time, error) {
+// For an authority they are meant to: an idle log is dated too, so that a gap in its timestamps means something.
+func (r *Runner) waitingSince(ctx context.Context, target Target, attested int64) (time.Time, error) {
 	var q index.Query
-	for _, target := range r.Targets {
-		q.None = append(q.None, record.Action.Term(actionPrefix+target.ID))
+	for _, other := range r.Targets {
+		if !target.isAuthority() {
+			q.None = append(q.None, record.Action.Term(actionPrefix+other.ID))
+		}
 	}
 	first, err := r.trail.Between(ctx, attested, q, 1)
 	if err != nil {

@@ -72,7 +72,12 @@ func describeKeyChange(change proof.KeyChange) (label, text string) {
 	if change.Continues == "" {
 		return "Key rotated", fmt.Sprintf("at record %d, to %s", change.Index, change.PublicKey)
 	}
-	return "Successor", fmt.Sprintf("from record %d; it continues %s, and states that %s lost", change.Index, change.Continues, countLost(change.Lost))
+	text = fmt.Sprintf("from record %d, which says why; it continues %s", change.Index, change.Continues)
+	// Zero is also what a log states that went another way than the one that was published.
+	if change.Lost > 0 {
+		text += fmt.Sprintf(", and states that at least %s lost", countLost(change.Lost))
+	}
+	return "Successor", text
 }
 
 func countLost(lost int64) string {

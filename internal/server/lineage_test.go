@@ -284,6 +284,28 @@ func TestASuccessorAfterTheKeyIsLost(t *testing.T) {
 	})
 }
 
+func TestASuccessorAfterAnEarlierOneIsLost(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, st.EmbeddedConfig(t))
+	s.Record(st.Pix)
+	before := s.Get("/v1/checkpoint").OK()
+	s.Stop()
+	older := copyOf(t, s.Config)
+	firstKey := st.ReadFile(t, older.Data, "trail.pub")
+	replace(t, s.Config.Data, "", signingKey)
+	succeed(t, s.Config, server.SuccessorOrder{})
+
+	replace(t, older.Data, s.Config.Data, "keys")
+	_, err := server.Succeed(t.Context(), older, server.SuccessorOrder{Trail: "main", Reason: "again"})
+	wantMessage(t, err, "save the trail.pub of that time as")
+	st.Check(t, os.WriteFile(filepath.Join(older.Data, "keys/main/signing.pub"), []byte(firstKey), 0o600))
+	done := succeed(t, older, server.SuccessorOrder{})
+	if done.Lost == 0 || !done.RevokesTokens {
+		t.Errorf("the loss is not stated: %+v", done)
+	}
+	wantVerified(st.Start(t, older).Client, done.PublicKey, before, 1)
+}
+
 func TestWhatWasErasedInTheGapStaysSoIfTheVaultIsLater(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, at site) {
 		s := st.Start(t, at.Config)

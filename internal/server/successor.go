@@ -68,6 +68,10 @@ func Succeed(ctx context.Context, cfg config.Config, order SuccessorOrder) (s Su
 func (ts *trails) findGap(ctx context.Context, opts trail.Options, order SuccessorOrder) (Successor, error) {
 	opts.ReadOnly = true
 	t, err := trail.Open(ctx, opts)
+	if errors.Is(err, trail.ErrWrongKey) {
+		return Successor{}, fmt.Errorf("the public key is not this log's, which may be from before an earlier successor; save the %s of that time as %s",
+			PublicKeyFile, ts.folder.path(keysDir, order.Trail, verifyKeyFile))
+	}
 	if err != nil {
 		return Successor{}, err
 	}
@@ -109,7 +113,8 @@ func (ts *trails) contradictions(ctx context.Context, t *trail.Trail, shared tra
 	// A later checkpoint may be signed by a key whose handover is lost too, so one from a trusted place is believed.
 	weigh := func(name string, signed []byte, isTrusted bool) {
 		c, _ := proof.ParseCheckpoint(signed) // A malformed one has no origin.
-		if c.Origin == head.Origin && (isTrusted && c.Size > head.Size || errors.Is(t.CheckExtends(ctx, signed), trail.ErrOtherHistory)) {
+		// Its origin may be that of a successor which is among the lost records.
+		if isTrusted && c.Size > head.Size && !t.IsPredecessors(signed) || errors.Is(t.CheckExtends(ctx, signed), trail.ErrOtherHistory) {
 			claims = append(claims, anchor.AheadError{Name: name, Known: anchor.Known{Size: c.Size, Signed: signed}})
 		}
 	}

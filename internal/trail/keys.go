@@ -185,7 +185,9 @@ func (k keyring) open(signed []byte) (proof.Checkpoint, error) {
 	return proof.OpenCheckpoint(signed, k.chain.KeyAt(claimed.Size, k.given))
 }
 
-// isPredecessors reports whether a checkpoint is of an origin that has ended. It then binds nothing.
+// IsPredecessors reports whether a checkpoint is of an origin that has ended. It then binds nothing.
+func (t *Trail) IsPredecessors(signed []byte) bool { return t.Head().keys.isPredecessors(signed) }
+
 func (k keyring) isPredecessors(signed []byte) bool {
 	claimed, _ := proof.ParseCheckpoint(signed) // A malformed one has no origin.
 	return slices.ContainsFunc(k.chain, func(h keychain.Handover) bool {
