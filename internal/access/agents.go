@@ -25,7 +25,7 @@ func (s *Session) Agents(ctx context.Context, params url.Values) (agents.Report,
 func (s *Session) AgentsWithNames(ctx context.Context, params url.Values, reason string) (agents.Report, error) {
 	reading := s.startReading(ctx, "trilha.revealed", params)
 	reading.facts.Format = agentsFormat
-	if err := s.allowReveal(ctx, reading, reason); err != nil {
+	if err := reading.allowWithReason(ctx, Reveal, reason); err != nil {
 		return agents.Report{}, err
 	}
 	tally, err := s.countCalls(ctx, params)

@@ -73,6 +73,3 @@ func checkActOf(e *jsontree.Node, person string) error {
 	}
 	return nil
 }
-
-// Check has nothing to add: the report's session was checked just now.
-func (reporter) Check(context.Context) error { return nil }

@@ -37,7 +37,7 @@ func (m *monitoring) countAppend(answer trilha.Receipts) {
 func (g *Gate) openFindings(context.Context) error {
 	g.Findings = findings.New(g.Trail)
 	g.checks = checks.New(checks.Options{
-		Trail: g.Trail, Book: g.Findings, Settings: g.settings.Checks, Rules: g.settings.Story.Actions,
+		Trail: g.Trail, Book: g.Findings, Settings: g.settings.Checks, Rules: g.settings.Actions,
 		Reconcile: g.Operator().Reconcile, Zone: g.settings.Zone, Logger: g.settings.Logger,
 	})
 	return nil

@@ -93,7 +93,7 @@ func (s *Session) prepareBundle(ctx context.Context, order BundleOrder) (*export
 	}
 	reading := s.startReading(ctx, "trilha.exported", order.Filters)
 	if order.Reveal {
-		reading.act.Action, err = "trilha.revealed", s.allowReveal(ctx, reading, order.Reason)
+		reading.act.Action, err = "trilha.revealed", reading.allowWithReason(ctx, Reveal, order.Reason)
 	} else {
 		err = reading.setReason(order.Reason)
 	}

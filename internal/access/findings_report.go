@@ -123,3 +123,6 @@ type reporter struct{ name string }
 func (r reporter) Name() string { return r.name }
 
 func (reporter) MayAppend(*jsontree.Node) error { return nil }
+
+// Check has nothing to add: the report's session was checked just now.
+func (reporter) Check(context.Context) error { return nil }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/authority"
 	"github.com/trilha-audit/trilha/internal/checks"
@@ -22,7 +23,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/retention"
-	"github.com/trilha-audit/trilha/internal/story"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -36,7 +36,7 @@ type Settings struct {
 	Zone         *time.Location
 	Logger       *slog.Logger
 	Checks       checks.Settings
-	Story        story.Settings
+	Actions      act.Rules
 	Anchors      anchor.Settings
 }
 

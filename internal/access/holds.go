@@ -27,7 +27,7 @@ type HoldOrder struct {
 
 // PlaceHold takes effect before it returns.
 func (s *Session) PlaceHold(ctx context.Context, order HoldOrder) (retention.Hold, error) {
-	reason, err := s.allowWithReason(ctx, ManageHolds, order.Reason)
+	reason, err := s.reasonFor(ctx, ManageHolds, order.Reason)
 	if err != nil {
 		return retention.Hold{}, err
 	}
@@ -102,7 +102,7 @@ func (s *Session) readPeriod(order HoldOrder, scope *retention.Scope) error {
 
 // LiftHold lets deferred erasures and expiry go on.
 func (s *Session) LiftHold(ctx context.Context, id, why string) (retention.Hold, error) {
-	reason, err := s.allowWithReason(ctx, ManageHolds, why)
+	reason, err := s.reasonFor(ctx, ManageHolds, why)
 	if err != nil {
 		return retention.Hold{}, err
 	}
@@ -127,7 +127,7 @@ func recorded[T any](ctx context.Context, s *Session, p Permission, action strin
 
 // ProposeRemoval is the first of an ordered removal's two steps.
 func (s *Session) ProposeRemoval(ctx context.Context, eventIDs []string, why string) (retention.Removal, error) {
-	reason, err := s.allowWithReason(ctx, OrderRemoval, why)
+	reason, err := s.reasonFor(ctx, OrderRemoval, why)
 	if err != nil {
 		return retention.Removal{}, err
 	}

@@ -45,7 +45,7 @@ func (s *Session) RotateSigningKey(ctx context.Context) (KeyRotation, error) {
 // Succeed starts a successor, on a trail from trail.OpenToSucceed. With
 // renewTokens it revokes them all, and returns a new owner's.
 func (g *Gate) Succeed(ctx context.Context, gap trail.Gap, reason string, renewTokens bool) (ownerToken string, err error) {
-	masked, err := g.Operator().maskReason(ctx, reason)
+	masked, err := g.Operator().reasonFor(ctx, RotateKeys, reason)
 	if err != nil {
 		return "", err
 	}

@@ -63,32 +63,13 @@ func (s *Session) ReportPerson(ctx context.Context, ids []string, language strin
 
 // ErasePerson takes an order whose Reason is yet to be masked.
 func (s *Session) ErasePerson(ctx context.Context, order retention.ErasureOrder) (_ retention.Erasure, err error) {
-	if order.Reason, err = s.allowWithReason(ctx, ErasePerson, order.Reason.Text); err != nil {
+	if order.Reason, err = s.reasonFor(ctx, ErasePerson, order.Reason.Text); err != nil {
 		return retention.Erasure{}, err
 	}
 	if err := checkIdentifiers("ids", order.Identifiers); err != nil {
 		return retention.Erasure{}, err
 	}
 	return s.gate.Keeper.Erase(ctx, s.actor(), order)
-}
-
-// allowWithReason requires p and a reason, and masks the reason.
-func (s *Session) allowWithReason(ctx context.Context, p Permission, reason string) (retention.Reason, error) {
-	if err := s.Require(ctx, p); err != nil {
-		return retention.Reason{}, err
-	}
-	return s.maskReason(ctx, reason)
-}
-
-func (s *Session) maskReason(ctx context.Context, reason string) (retention.Reason, error) {
-	if strings.TrimSpace(reason) == "" {
-		return retention.Reason{}, refusal.New(refusal.Invalid, "reason is required; it is recorded").At("/reason")
-	}
-	r := s.startReading(ctx, "", nil)
-	if err := r.setReason(reason); err != nil {
-		return retention.Reason{}, err
-	}
-	return retention.Reason{Text: r.facts.Reason, Mentions: r.mentions}, r.pseudonyms.Err
 }
 
 // RotateVaultKey returns once nothing on the disk opens with the old key.

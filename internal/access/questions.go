@@ -124,7 +124,7 @@ func (s *Session) Check(ctx context.Context, list story.Checklist) (story.CheckR
 	reading := s.startReading(ctx, "trilha.searched", nil)
 	reading.facts.Format = "check"
 	checker := &story.Checker{
-		From: s.acts(wholeRecords), Settings: s.gate.settings.Story, Now: s.gate.Trail.Now().In(s.gate.settings.Zone),
+		From: s.acts(wholeRecords), Actions: s.gate.settings.Actions, Now: s.gate.Trail.Now().In(s.gate.settings.Zone),
 		Spellings: func(id string) []string { return reading.spellings(wholeRecords, id) },
 	}
 	report, err := checker.Run(ctx, list)

@@ -94,7 +94,7 @@ func (s *Session) readOne(ctx context.Context, reading *reading, eventID string)
 func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Revealed, error) {
 	s.Concerning(eventID, nil)
 	reading := s.startReading(ctx, "trilha.revealed", nil)
-	if err := s.allowReveal(ctx, reading, reason); err != nil {
+	if err := reading.allowWithReason(ctx, Reveal, reason); err != nil {
 		return trilha.Revealed{}, err
 	}
 	r, err := s.readOne(ctx, reading, eventID)
@@ -110,16 +110,6 @@ func (s *Session) Reveal(ctx context.Context, eventID, reason string) (trilha.Re
 		revealed.Erased, revealed.Lost = nil, gone
 	}
 	return revealed, err
-}
-
-func (s *Session) allowReveal(ctx context.Context, reading *reading, reason string) error {
-	if err := s.Require(ctx, Reveal); err != nil {
-		return err
-	}
-	if strings.TrimSpace(reason) == "" {
-		return refusal.New(refusal.Invalid, "reason is required: say why the personal data is needed; it is recorded").At("/reason")
-	}
-	return reading.setReason(reason)
 }
 
 func restore(record *jsontree.Node, originals []proof.Original, gone []string) (trilha.Revealed, error) {

@@ -5,10 +5,12 @@ import (
 	"iter"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
+	"github.com/trilha-audit/trilha/internal/retention"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -46,6 +48,26 @@ func (r *reading) setReason(reason string) error {
 	}
 	r.facts.Reason = r.text(reason)
 	return nil
+}
+
+// allowWithReason requires p and a reason, which it masks for the record.
+func (r *reading) allowWithReason(ctx context.Context, p Permission, reason string) error {
+	if err := r.session.Require(ctx, p); err != nil {
+		return err
+	}
+	if strings.TrimSpace(reason) == "" {
+		return refusal.New(refusal.Invalid, "reason is required; it is recorded").At("/reason")
+	}
+	return r.setReason(reason)
+}
+
+// reasonFor is allowWithReason for a change, whose record another package writes.
+func (s *Session) reasonFor(ctx context.Context, p Permission, reason string) (retention.Reason, error) {
+	r := s.startReading(ctx, "", nil)
+	if err := r.allowWithReason(ctx, p, reason); err != nil {
+		return retention.Reason{}, err
+	}
+	return retention.Reason{Text: r.facts.Reason, Mentions: r.mentions}, r.pseudonyms.Err
 }
 
 // record makes durable that the caller is about to get the records at

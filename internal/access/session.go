@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -158,7 +157,7 @@ func (s *Session) actor() trilha.Actor {
 
 // mayTouch reports whether the token's allowance covers an action.
 func (t *Token) mayTouch(action string) bool {
-	return len(t.Actions) == 0 || slices.ContainsFunc(t.Actions, func(pattern string) bool { return search.MatchAction(pattern, action) })
+	return len(t.Actions) == 0 || search.MatchAny(t.Actions, action)
 }
 
 // sees reports whether records with that action exist for the caller.

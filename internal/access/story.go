@@ -101,7 +101,7 @@ func (t *telling) accept(ctx context.Context) (err error) {
 	}
 	t.act.Subject = trilha.Ref{Type: "story", ID: t.term(t.order.ID, false)}
 	if t.order.Reveal {
-		return t.session.allowReveal(ctx, t.reading, t.order.Reason)
+		return t.allowWithReason(ctx, Reveal, t.order.Reason)
 	}
 	return t.setReason(t.order.Reason)
 }
@@ -177,7 +177,7 @@ func concernOne(events []*trail.Stored) bool {
 // gather adds what the caller may know beyond the events.
 func (t *telling) gather(ctx context.Context, v view) (err error) {
 	s, g := t.session, t.session.gate
-	t.Settings, t.Zone, t.IsLimited, t.IsConfidential = g.settings.Story, g.settings.Zone, !s.token.mayTouch("*"), g.isConfidential
+	t.Actions, t.Zone, t.IsLimited, t.IsConfidential = g.settings.Actions, g.settings.Zone, !s.token.mayTouch("*"), g.isConfidential
 	if v == allowedFields {
 		t.Allows = isAllowed
 	}

@@ -43,11 +43,7 @@ type Rule struct {
 	Except []string
 }
 
-func (r Rule) covers(action string) bool { return !r.IsOff && !matchesAny(r.Except, action) }
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return search.MatchAction(pattern, name) })
-}
+func (r Rule) covers(action string) bool { return !r.IsOff && !search.MatchAny(r.Except, action) }
 
 // Silence says how long a source may record nothing.
 type Silence struct {

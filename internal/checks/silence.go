@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -64,7 +65,7 @@ func (r *Runner) noteSource(p *pass, e *trail.Stored) {
 	s := r.Settings.SilentSource
 	// A source with brackets was masked, and must not outlive its event.
 	isPlain := len(source) <= maxSourceBytes && !strings.Contains(source, "[")
-	if !s.IsOff && (s.After[source] > 0 || isPlain && len(p.Sources) < maxSources && !matchesAny(s.Except, source)) {
+	if !s.IsOff && (s.After[source] > 0 || isPlain && len(p.Sources) < maxSources && !search.MatchAny(s.Except, source)) {
 		p.Sources[strings.Clone(source)] = &habit{First: at, Last: at, Days: 1}
 	}
 }
@@ -80,7 +81,7 @@ func (r *Runner) judgeSources(p *pass, until time.Time) (silent []findings.Probl
 	for _, source := range slices.Sorted(maps.Keys(p.Sources)) {
 		h, key := p.Sources[source], findings.Key{Kind: findings.SilentSource, Name: source}
 		patience, quiet := cmp.Or(s.After[source], h.patience()), until.Sub(h.Last)
-		if patience == 0 && quiet > memory || matchesAny(s.Except, source) {
+		if patience == 0 && quiet > memory || search.MatchAny(s.Except, source) {
 			delete(p.Sources, source) // It makes room for another.
 			patience = 0
 		}

@@ -14,10 +14,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/api"
 )
 
-type agentCommands struct {
-	Agents agentsCmd `cmd:"" help:"Add up what AI agents did: calls, errors, rows and cost."`
-}
-
 type agentsCmd struct {
 	Since  string   `placeholder:"TIME" help:"Started at or after: RFC 3339, a date, a month, or an age such as 90d. With no period, 30d."`
 	Until  string   `placeholder:"TIME" help:"Started before."`

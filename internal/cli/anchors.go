@@ -10,11 +10,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/anchor"
 )
 
-type anchorCommands struct {
-	Anchors anchorsCmd `cmd:"" help:"Show how far witnesses, timestamps and the archive attest the trail."`
-	Witness witnessCmd `cmd:"" help:"Run a witness, which cosigns only a history that extends what it has seen."`
-}
-
 type anchorsCmd struct {
 	Now bool `help:"First send the latest checkpoint to each, without waiting for its turn."`
 }

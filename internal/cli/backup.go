@@ -14,11 +14,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/server"
 )
 
-type backupCommands struct {
-	Backup  backupCmd  `cmd:"" help:"Copy every trail's log and vault into one verified file, or the keys into a folder."`
-	Restore restoreCmd `cmd:"" help:"Fill a new data folder from a backup, the archive, or both."`
-}
-
 type backupCmd struct {
 	File string `arg:"" optional:"" help:"The new file for the logs and vaults."`
 	Keys string `placeholder:"DIR" help:"Copy the keys, and nothing else, into this new folder. It runs on the server's machine."`

@@ -24,36 +24,65 @@ import (
 type commands struct {
 	JSON bool `help:"Print JSON instead of text for people."`
 
-	Serve      serveCmd          `cmd:"" help:"Run the server."`
-	Record     recordCmd         `cmd:"" help:"Record the events in a file or a pipe."`
-	Search     searchCmd         `cmd:"" help:"Find events."`
-	Show       showCmd           `cmd:"" help:"Show one event, with personal data masked."`
-	Reveal     revealCmd         `cmd:"" help:"Show one event with its personal data, and record why."`
-	Export     exportCmd         `cmd:"" help:"Write a bundle that an outsider can verify, or a CSV or JSON Lines file."`
-	Verify     verifyCmd         `cmd:"" help:"Check that a bundle or a trail was not tampered with."`
-	Checkpoint checkpointCmd     `cmd:"" help:"Print the trail's latest signed checkpoint."`
-	Person     personCmd         `cmd:"" help:"Report on a person, or erase their data."`
-	Hold       holdCmd           `cmd:"" help:"Stop evidence from being erased, expired or removed."`
-	Rules      rulesCmd          `cmd:"" help:"Set, show and try the retention and masking rules."`
-	Expiry     expiryCmd         `cmd:"" help:"Take away what the retention rules no longer keep."`
-	Removal    removalCmd        `cmd:"" help:"Remove records by order of two people."`
-	Vault      vaultCmd          `cmd:"" help:"Rotate the key that protects personal data."`
-	Key        keyCommands       `embed:""`
-	Story      storyCommands     `embed:""`
-	Finding    findingCommands   `embed:""`
-	Reconcile  reconcileCommands `embed:""`
-	Outbox     outboxCommands    `embed:""`
-	Mcp        mcpCommands       `embed:""`
-	Agent      agentCommands     `embed:""`
-	Anchor     anchorCommands    `embed:""`
-	Demo       demoCommands      `embed:""`
-	Postgres   postgresCommands  `embed:""`
-	Backup     backupCommands    `embed:""`
-	Whoami     whoamiCmd         `cmd:"" help:"Show the name, roles and trail of the token in use."`
-	Token      tokenCmd          `cmd:"" help:"Create, list and revoke tokens."`
-	Trail      trailCmd          `cmd:"" help:"Create and list trails."`
-	Completion completionCmd     `cmd:"" help:"Print a script that completes commands and flags in a shell."`
-	Version    versionCmd        `cmd:"" help:"Print the version of the program, and of the formats that it writes."`
+	Demo  demoCmd  `cmd:"" group:"start" help:"Try Trilha on an invented company's history, in a server that keeps nothing."`
+	Serve serveCmd `cmd:"" group:"start" help:"Run the server."`
+
+	Record recordCmd `cmd:"" group:"record" help:"Record the events in a file or a pipe."`
+	Relay  relayCmd  `cmd:"" group:"record" help:"Deliver the events in an application's PostgreSQL outbox."`
+	Watch  watchCmd  `cmd:"" group:"record" help:"Make a finding of any change to a PostgreSQL table that has no event."`
+	MCP    mcpCmd    `cmd:"" group:"record" name:"mcp" help:"Record every call to an MCP server, as its gateway or its stdio wrapper."`
+
+	Search    searchCmd    `cmd:"" group:"investigate" help:"Find events."`
+	Show      showCmd      `cmd:"" group:"investigate" help:"Show one event, with personal data masked."`
+	Reveal    revealCmd    `cmd:"" group:"investigate" help:"Show one event with its personal data, and record why."`
+	Story     storyCmd     `cmd:"" group:"investigate" help:"Tell what happened in an act, from any one of its ids."`
+	History   historyCmd   `cmd:"" group:"investigate" help:"List everything that happened to a subject, with its reads, exports and refusals."`
+	Authority authorityCmd `cmd:"" group:"investigate" help:"List who held a permission or role, above what limit, and when."`
+	Agents    agentsCmd    `cmd:"" group:"investigate" help:"Add up what AI agents did: calls, errors, rows and cost."`
+
+	Findings  findingsCmd  `cmd:"" group:"control" help:"List and resolve what the checks have found."`
+	Reconcile reconcileCmd `cmd:"" group:"control" help:"Compare the trail with what a bank, an ERP or a warehouse says ran."`
+	Check     checkCmd     `cmd:"" group:"control" help:"Check that acts have the evidence to reconstruct them."`
+
+	Verify     verifyCmd     `cmd:"" group:"prove" help:"Check that a bundle or a trail was not tampered with."`
+	Export     exportCmd     `cmd:"" group:"prove" help:"Write a bundle that an outsider can verify, or a CSV or JSON Lines file."`
+	Dossier    dossierCmd    `cmd:"" group:"prove" help:"Write a story as a PDF, in a zip that an outsider can verify."`
+	Checkpoint checkpointCmd `cmd:"" group:"prove" help:"Print the trail's latest signed checkpoint."`
+	Anchors    anchorsCmd    `cmd:"" group:"prove" help:"Show how far witnesses, timestamps and the archive attest the trail."`
+	Witness    witnessCmd    `cmd:"" group:"prove" help:"Run a witness, which cosigns only a history that extends what it has seen."`
+
+	Person  personCmd  `cmd:"" group:"privacy" help:"Report on a person, or erase their data."`
+	Hold    holdCmd    `cmd:"" group:"privacy" help:"Stop evidence from being erased, expired or removed."`
+	Rules   rulesCmd   `cmd:"" group:"privacy" help:"Set, show and try the retention and masking rules."`
+	Expiry  expiryCmd  `cmd:"" group:"privacy" help:"Take away what the retention rules no longer keep."`
+	Removal removalCmd `cmd:"" group:"privacy" help:"Remove records by order of two people."`
+
+	Token     tokenCmd     `cmd:"" group:"administer" help:"Create, list and revoke tokens."`
+	Whoami    whoamiCmd    `cmd:"" group:"administer" help:"Show the name, roles and trail of the token in use."`
+	Trail     trailCmd     `cmd:"" group:"administer" help:"Create and list trails."`
+	Key       keyCmd       `cmd:"" group:"administer" help:"Show or rotate the key that signs the trail."`
+	Vault     vaultCmd     `cmd:"" group:"administer" help:"Rotate the key that protects personal data."`
+	Backup    backupCmd    `cmd:"" group:"administer" help:"Copy every trail's log and vault into one verified file, or the keys into a folder."`
+	Restore   restoreCmd   `cmd:"" group:"administer" help:"Fill a new data folder from a backup, the archive, or both."`
+	Successor successorCmd `cmd:"" group:"administer" help:"Go on under a new origin, after records or the signing key were lost."`
+	Postgres  postgresCmd  `cmd:"" group:"administer" help:"Prepare a PostgreSQL database for production."`
+	Migrate   migrateCmd   `cmd:"" group:"administer" help:"Move a stopped server's trails to PostgreSQL."`
+
+	Completion completionCmd `cmd:"" group:"program" help:"Print a script that completes commands and flags in a shell."`
+	Version    versionCmd    `cmd:"" group:"program" help:"Print the version of the program, and of the formats that it writes."`
+}
+
+// groups are the headings in help, of commands and of flags.
+var groups = kong.Groups{
+	"start":       "Start:",
+	"record":      "Record:",
+	"investigate": "Investigate:",
+	"control":     "Find what is wrong or missing:",
+	"prove":       "Prove:",
+	"privacy":     "Keep and erase:",
+	"administer":  "Administer:",
+	"program":     "This program:",
+	"filters":     "Filters:",
 }
 
 const description = `Trilha is an audit trail for decisions made by people and AI agents.
@@ -167,8 +196,8 @@ func newParser(grammar *commands, options ...kong.Option) (*kong.Kong, error) {
 	return kong.New(grammar, append(options,
 		kong.Name("trilha"),
 		kong.Description(description),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
-		kong.Groups{"filters": "Filters:"},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 100}),
+		groups,
 	)...)
 }
 

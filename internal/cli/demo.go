@@ -13,10 +13,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/server"
 )
 
-type demoCommands struct {
-	Demo demoCmd `cmd:"" help:"Try Trilha on an invented company's history, in a server that keeps nothing."`
-}
-
 type demoCmd struct {
 	Listen string `placeholder:"HOST:PORT" default:"127.0.0.1:0" help:"The address to serve on (default: a free port on this machine)."`
 }

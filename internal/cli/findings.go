@@ -16,10 +16,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/findings"
 )
 
-type findingCommands struct {
-	Findings findingsCmd `cmd:"" help:"List and resolve what the checks have found."`
-}
-
 type findingsCmd struct {
 	List    findingsListCmd    `cmd:"" default:"withargs" help:"List the open findings, the newest first. This is the default."`
 	Resolve findingsResolveCmd `cmd:"" help:"Close findings, with a note."`

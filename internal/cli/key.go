@@ -10,11 +10,6 @@ import (
 	"github.com/trilha-audit/trilha/proof"
 )
 
-type keyCommands struct {
-	Key       keyCmd       `cmd:"" help:"Show or rotate the key that signs the trail."`
-	Successor successorCmd `cmd:"" help:"Go on under a new origin, after records or the signing key were lost."`
-}
-
 type keyCmd struct {
 	Show   keyShowCmd   `cmd:"" help:"Print the trail's first and current public keys."`
 	Rotate keyRotateCmd `cmd:"" help:"Hand the log over to a new signing key, and destroy the old one."`

@@ -19,10 +19,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/server"
 )
 
-type mcpCommands struct {
-	MCP mcpCmd `cmd:"" name:"mcp" help:"Record every call to an MCP server, as its gateway or its stdio wrapper."`
-}
-
 type mcpCmd struct {
 	Upstream string   `placeholder:"URL" help:"The Streamable HTTP endpoint of the MCP server."`
 	Listen   string   `placeholder:"HOST:PORT" help:"The address to serve /mcp on (default: 127.0.0.1:7421)."`
@@ -96,7 +92,7 @@ func serveGateway(ctx context.Context, a *app, opts gateway.Options) error {
 		}
 		opts.UpstreamToken = strings.TrimSpace(string(token))
 	}
-	listener, url, err := server.ListenGateway(opts.Gateway)
+	listener, url, err := server.Listen(config.Config{Listen: opts.Listen, TLSCert: opts.TLSCert, TLSKey: opts.TLSKey, BehindTLSProxy: opts.BehindTLSProxy})
 	if err != nil {
 		return err
 	}

@@ -11,11 +11,8 @@ import (
 	"github.com/trilha-audit/trilha/internal/store/postgres"
 )
 
-type postgresCommands struct {
-	Postgres struct {
-		Setup postgresSetupCmd `cmd:"" help:"Create the schemas, and roles with no more rights than they need."`
-	} `cmd:"" help:"Prepare a PostgreSQL database for production."`
-	Migrate migrateCmd `cmd:"" help:"Move a stopped server's trails to PostgreSQL."`
+type postgresCmd struct {
+	Setup postgresSetupCmd `cmd:"" help:"Create the schemas, and roles with no more rights than they need."`
 }
 
 type postgresSetupCmd struct {

@@ -21,10 +21,6 @@ import (
 	"github.com/trilha-audit/trilha/internal/statement"
 )
 
-type reconcileCommands struct {
-	Reconcile reconcileCmd `cmd:"" help:"Compare the trail with what a bank, an ERP or a warehouse says ran."`
-}
-
 // A field with a param tag is sent as that parameter of the API.
 type reconcileCmd struct {
 	File string `arg:"" optional:"" help:"CSV, xlsx, JSON or JSON Lines; - for standard input."`

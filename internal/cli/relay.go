@@ -15,11 +15,6 @@ import (
 	"github.com/trilha-audit/trilha/outbox"
 )
 
-type outboxCommands struct {
-	Relay relayCmd `cmd:"" help:"Deliver the events in an application's PostgreSQL outbox."`
-	Watch watchCmd `cmd:"" help:"Make a finding of any change to a PostgreSQL table that has no event."`
-}
-
 type outboxFlags struct {
 	Database string `placeholder:"URL" help:"The application's PostgreSQL database (default: TRILHA_OUTBOX_URL). Keep a password out of the command: use that variable, PGPASSWORD or ~/.pgpass."`
 }

@@ -16,14 +16,6 @@ import (
 	"github.com/trilha-audit/trilha/proof"
 )
 
-type storyCommands struct {
-	Story     storyCmd     `cmd:"" help:"Tell what happened in an act, from any one of its ids."`
-	Dossier   dossierCmd   `cmd:"" help:"Write a story as a PDF, in a zip that an outsider can verify."`
-	History   historyCmd   `cmd:"" help:"List everything that happened to a subject, with its reads, exports and refusals."`
-	Authority authorityCmd `cmd:"" help:"List who held a permission or role, above what limit, and when."`
-	Check     checkCmd     `cmd:"" help:"Check that acts have the evidence to reconstruct them."`
-}
-
 // storyFlags name a story.
 type storyFlags struct {
 	ID       string `arg:"" help:"The id of an event, a flow, an execution, a job, a trace or a subject."`

@@ -10,7 +10,6 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/event"
-	"github.com/trilha-audit/trilha/internal/story"
 )
 
 // Acts say what each action needs, in all trails or in one.
@@ -62,7 +61,7 @@ func amountPath(target *string) setter {
 	})
 }
 
-// Story returns the settings of a trail's stories. The trail's own rules come first, and so win.
-func (c Config) Story(trail string) story.Settings {
-	return story.Settings{Actions: slices.Concat(c.Trails[trail].Acts.Rules, c.Acts.Rules)}
+// ActionsOf returns what each of a trail's actions needs. The trail's own rules come first, and so win.
+func (c Config) ActionsOf(trail string) act.Rules {
+	return slices.Concat(c.Trails[trail].Acts.Rules, c.Acts.Rules)
 }

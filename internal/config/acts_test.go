@@ -37,10 +37,10 @@ trails:
 		Action: "pix.*", Permission: "pix:approve", ProposedAmount: "proposal.amount_brl", ShownAmount: "shown_to_human.amount",
 		SelfApproval: new(false), Requires: []string{"policy_version", "job_id"},
 	}
-	if got := c.Story("main").Actions; err != nil || !reflect.DeepEqual(got, act.Rules{shared}) {
+	if got := c.ActionsOf("main"); err != nil || !reflect.DeepEqual(got, act.Rules{shared}) {
 		t.Errorf("main has %+v, %v", got, err)
 	}
-	if got := c.Story("retail").Actions; !reflect.DeepEqual(got, act.Rules{{Action: "pix.*", SelfApproval: new(true)}, shared}) {
+	if got := c.ActionsOf("retail"); !reflect.DeepEqual(got, act.Rules{{Action: "pix.*", SelfApproval: new(true)}, shared}) {
 		t.Errorf("retail has %+v", got)
 	}
 	for rule, want := range map[string]string{

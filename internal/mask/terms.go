@@ -86,3 +86,17 @@ func opaqueID(text string) Identifier {
 	}
 	return Identifier{ID, text}
 }
+
+// PseudonymsIn returns the pseudonyms of the masks in a text from a record.
+func PseudonymsIn(text string) (pseudonyms []string) {
+	for {
+		end := strings.IndexByte(text, ']') + 1
+		if end == 0 {
+			return pseudonyms
+		}
+		if pseudonym, ok := ParseMask(text[max(strings.LastIndexByte(text[:end], '['), 0):end]); ok {
+			pseudonyms = append(pseudonyms, pseudonym)
+		}
+		text = text[end:]
+	}
+}

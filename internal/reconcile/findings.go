@@ -10,6 +10,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/findings"
+	"github.com/trilha-audit/trilha/internal/search"
 	"github.com/trilha-audit/trilha/internal/statement"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
@@ -88,7 +89,7 @@ func (r *Run) settled(open []findings.Finding) (ids []string) {
 			continue
 		}
 		e := r.entry(n, nil)
-		isSameAct := e.exists && matchesAny(strings.Split(f.Action, actionSeparator), r.text(e.action))
+		isSameAct := e.exists && search.MatchAny(strings.Split(f.Action, actionSeparator), r.text(e.action))
 		cannotTell := f.Kind == findings.Mismatched && f.Amount != "" && !e.hasAmounts || f.Kind == findings.UnaccountedJob && !r.byJob
 		// A repeated row needs no act to be put right.
 		if f.Kind == findings.Duplicated && len(f.Records) == 0 && f.Action == strings.Join(r.actions, actionSeparator) {

@@ -94,7 +94,7 @@ func (l *ledger) gatherPeriod(ctx context.Context) error {
 	t := l.source.Trail
 	q := index.Query{All: [][]index.Term{{record.Status.Term("ok")}}, Time: index.Span(l.period), RecordedAt: index.Always, Size: t.Head().Size, Ascending: true}
 	// Within bounds any action will do, since an act may end in an event of another.
-	if actions, _, areAll := t.Actions(func(action string) bool { return matchesAny(l.actions, action) }); areAll && l.period == always {
+	if actions, _, areAll := t.Actions(func(action string) bool { return search.MatchAny(l.actions, action) }); areAll && l.period == always {
 		q.All[0] = nil
 		for _, action := range actions {
 			q.All[0] = append(q.All[0], record.Action.Term(action))

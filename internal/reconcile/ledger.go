@@ -59,10 +59,6 @@ func newLedger(source act.Source, actions []string, asked, calls *statement.Set,
 	return l
 }
 
-func matchesAny(patterns []string, action string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return search.MatchAction(pattern, action) })
-}
-
 func (l *ledger) find(id string) (n int, ok bool) {
 	if n, ok = l.masked[id]; ok {
 		return n, true
@@ -130,7 +126,7 @@ func (l *ledger) addAct(a *act.Act) {
 }
 
 func (l *ledger) claimOf(e *execution, hasPerson bool) claim {
-	at := slices.IndexFunc(e.Steps, func(s act.Step) bool { return matchesAny(l.actions, s.Action()) })
+	at := slices.IndexFunc(e.Steps, func(s act.Step) bool { return search.MatchAny(l.actions, s.Action()) })
 	if at < 0 {
 		return claim{}
 	}

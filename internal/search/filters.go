@@ -136,3 +136,8 @@ func MatchAction(pattern, action string) bool {
 	}
 	return action == pattern
 }
+
+// MatchAny is MatchAction for any of several patterns.
+func MatchAny(patterns []string, action string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return MatchAction(pattern, action) })
+}

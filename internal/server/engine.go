@@ -13,6 +13,7 @@ import (
 	"github.com/trilha-audit/trilha/internal/store/postgres"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/internal/vault"
+	"github.com/trilha-audit/trilha/proof"
 )
 
 // An engine stores trails.
@@ -94,4 +95,10 @@ func (ts *trails) Ready(ctx context.Context) error {
 		return err
 	}
 	return ts.gate(access.MainTrail).Trail.Refresh(ctx)
+}
+
+// Formats returns the version of each stored format that this program writes. It refuses later ones.
+func Formats() map[string]int {
+	log, vault := postgres.SchemaVersions()
+	return map[string]int{"bundle": proof.FormatVersion, "data_folder": embedded.FormatVersion, "postgres_log": log, "postgres_vault": vault}
 }

@@ -140,7 +140,7 @@ func (ts *trails) startKeepers() (stop func()) {
 	var running sync.WaitGroup
 	ts.keep = func(gate *access.Gate) {
 		running.Go(func() { gate.Keeper.Run(ctx) })
-		running.Go(func() { ts.runChecks(ctx, gate) })
+		running.Go(func() { gate.RunScheduled(ctx) })
 		running.Go(func() { gate.Anchors.Run(ctx) })
 		running.Go(func() { ts.keepLocked(ctx, gate) })
 	}

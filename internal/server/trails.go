@@ -62,7 +62,7 @@ func (ts *trails) gate(name string) *access.Gate { return (*ts.gates.Load())[nam
 func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
 	gate, err := access.NewGate(ctx, t, access.Settings{
 		Confidential: ts.cfg.ConfidentialActions(t.Name()), Zone: ts.cfg.TimeZone, Logger: ts.log,
-		Checks: ts.cfg.ChecksOf(t.Name()), Story: ts.cfg.Story(t.Name()), Anchors: ts.anchorsOf(t.Name()),
+		Checks: ts.cfg.ChecksOf(t.Name()), Actions: ts.cfg.ActionsOf(t.Name()), Anchors: ts.anchorsOf(t.Name()),
 	})
 	if err != nil {
 		return errors.Join(err, t.Close(ctx))

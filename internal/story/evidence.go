@@ -105,8 +105,8 @@ func (c EvidenceCheck) fault() (field, problem string) {
 
 // A Checker runs checks on a trail.
 type Checker struct {
-	From act.Source
-	Settings
+	From      act.Source
+	Actions   act.Rules
 	Spellings func(id string) []string
 	// Now is in the zone in which dates are read.
 	Now time.Time

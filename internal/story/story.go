@@ -23,7 +23,7 @@ var catalog = words.NewCatalog(files, "text")
 // A Telling is what a story is told from, and to whom.
 type Telling struct {
 	Found
-	Settings
+	Actions  act.Rules
 	Language string
 	Zone     *time.Location
 

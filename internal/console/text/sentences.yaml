@@ -22,7 +22,6 @@
 "the server failed; its log says why": "o servidor falhou; o log dele diz por quê"
 "the stored data that this request needs was damaged or changed; run trilha verify": "os dados de que esta consulta precisa foram danificados ou alterados; execute trilha verify"
 "reason is required; it is recorded": "o motivo é obrigatório; ele fica registrado"
-"reason is required: say why the personal data is needed; it is recorded": "o motivo é obrigatório: diga por que os dados pessoais são necessários; ele fica registrado"
 "reason is longer than %d bytes; shorten it, or name a ticket": "o motivo passa de %d bytes; encurte-o ou cite um chamado"
 
 # Roles
