@@ -15,6 +15,7 @@ linters:
             - $gostd
             - github.com/trilha-audit/trilha/internal/eventid
             - github.com/trilha-audit/trilha/internal/keychain
+            - github.com/trilha-audit/trilha/internal/loopback
             - golang.org/x/mod/sumdb
         public:
           files: ["${config-path}/{outbox,mcpaudit}/*.go", "!$test"]
@@ -37,6 +38,7 @@ linters:
             - github.com/trilha-audit/trilha/internal/jsontree
             - github.com/trilha-audit/trilha/internal/keychain
             - github.com/trilha-audit/trilha/internal/mask
+            - github.com/trilha-audit/trilha/internal/pgurl
             - github.com/trilha-audit/trilha/internal/record
             - github.com/trilha-audit/trilha/internal/refusal
             - github.com/trilha-audit/trilha/internal/trail

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/trilha-audit/trilha/internal/keychain"
+	"github.com/trilha-audit/trilha/internal/loopback"
 )
 
 // Options say where a server is and how to call it. Only URL and Token are required.
@@ -70,7 +70,7 @@ func NewClient(opts Options) (*Client, error) {
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(opts.URL, "?#"):
 		return nil, errors.New("TRILHA_URL is not a server's address; write it like https://trilha.example.com:7420, with no user or query")
-	case u.Scheme == "http" && !opts.AllowPlainHTTP && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !opts.AllowPlainHTTP && !loopback.Is(u.Hostname()):
 		return nil, fmt.Errorf("refusing to send a token to %s over plain HTTP; set TRILHA_URL to the server's https:// address", u.Host)
 	case opts.Token == "":
 		return nil, errors.New(`there is no token; set TRILHA_TOKEN to one from "trilha token create"`)
@@ -97,11 +97,6 @@ func NewClient(opts Options) (*Client, error) {
 // Close drops idle connections. There is nothing to flush: an event is either
 // durable when its call returns, or reported as failed.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
 
 // proxyOfHTTPS keeps plain HTTP from a proxy, which would see the token.
 func proxyOfHTTPS(r *http.Request) (*url.URL, error) {

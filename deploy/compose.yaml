@@ -4,7 +4,7 @@ x-server: &server
     context: ..
     dockerfile: deploy/Dockerfile
   environment:
-    TRILHA_POSTGRES_URL: postgres://trilha_server@postgres/trilha
+    TRILHA_POSTGRES_URL: postgres://trilha_server@postgres/trilha?sslmode=disable
     PGPASSWORD: ${TRILHA_SERVER_PASSWORD:?set it in deploy/.env}
     # The ports are published on loopback only. Put TLS in front before publishing them further.
     TRILHA_BEHIND_TLS_PROXY: "true"
@@ -36,7 +36,7 @@ services:
 
   setup:
     build: *build
-    command: [postgres, setup, "postgres://postgres@postgres/trilha"]
+    command: [postgres, setup, "postgres://postgres@postgres/trilha?sslmode=disable"]
     environment:
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
     depends_on:

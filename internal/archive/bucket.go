@@ -13,7 +13,6 @@ import (
 	"io"
 	"iter"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -21,6 +20,8 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"github.com/trilha-audit/trilha/internal/loopback"
 )
 
 // Settings say where a bucket is. Only these credentials are ever used: no file
@@ -50,7 +51,7 @@ func Open(s Settings) (*Bucket, error) {
 	if err != nil || address.Scheme != "https" && address.Scheme != "http" || address.User != nil || address.RawQuery+address.Fragment != "" {
 		return nil, errURL
 	}
-	if ip, _ := netip.ParseAddr(address.Hostname()); address.Scheme == "http" && address.Hostname() != "localhost" && !ip.IsLoopback() {
+	if address.Scheme == "http" && !loopback.Is(address.Hostname()) {
 		return nil, errors.New("the archive's address must start with https://, unless it is on this machine")
 	}
 	name, prefix, _ := strings.Cut(strings.Trim(address.Path, "/")+"/", "/")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/gateway"
+	"github.com/trilha-audit/trilha/internal/loopback"
 	"github.com/trilha-audit/trilha/internal/server"
 )
 
@@ -82,7 +83,7 @@ func serveGateway(ctx context.Context, a *app, opts gateway.Options) error {
 	if err := config.CheckEndpoint(opts.Upstream); err != nil {
 		return fmt.Errorf("--upstream: %w", err)
 	}
-	if host, _, _ := net.SplitHostPort(opts.Listen); opts.OIDC.Issuer != "" && opts.PublicURL == "" && !config.IsLoopbackHost(host) {
+	if host, _, _ := net.SplitHostPort(opts.Listen); opts.OIDC.Issuer != "" && opts.PublicURL == "" && !loopback.Is(host) {
 		return errors.New("clients sign in for the gateway's own address, which it cannot know beyond loopback; set public_url, such as https://mcp.example.com/mcp")
 	}
 	if opts.UpstreamToken = a.getenv("TRILHA_MCP_UPSTREAM_TOKEN"); opts.UpstreamToken == "" && opts.UpstreamTokenFile != "" {

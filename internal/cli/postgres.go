@@ -28,8 +28,8 @@ It prints the settings for the servers. A new role's password is shown only this
 
 Examples:
 
-  trilha postgres setup postgres://postgres@db.example.com/trilha > postgres.env
-  trilha postgres setup postgres://postgres@db.example.com/trilha --vault postgres://postgres@vault.example.com/vault`
+  trilha postgres setup 'postgres://postgres@db.example.com/trilha?sslmode=verify-full' > postgres.env
+  trilha postgres setup 'postgres://postgres@db.example.com/trilha?sslmode=verify-full' --vault 'postgres://postgres@vault.example.com/vault?sslmode=verify-full'`
 }
 
 func (cmd postgresSetupCmd) Run(ctx context.Context, a *app) error {
@@ -69,7 +69,7 @@ TRILHA_POSTGRES_VAULT_URL names a separate database for the vault.
 
 Examples:
 
-  trilha migrate --postgres postgres://trilha_server@db.example.com/trilha
+  trilha migrate --postgres 'postgres://trilha_server@db.example.com/trilha?sslmode=verify-full'
   trilha migrate --data /var/lib/trilha --config /etc/trilha/trilha.yaml`
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/pgurl"
 	"github.com/trilha-audit/trilha/outbox"
 )
 
@@ -23,12 +24,11 @@ type outboxFlags struct {
 func (f outboxFlags) use(ctx context.Context, a *app, work func(*pgxpool.Pool) error) error {
 	url := cmp.Or(f.Database, a.getenv("TRILHA_OUTBOX_URL"))
 	if url == "" {
-		return errors.New("name the application's database with --database or TRILHA_OUTBOX_URL, like postgres://relay@db.example.com/payments")
+		return errors.New("name the application's database with --database or TRILHA_OUTBOX_URL, like postgres://relay@localhost/payments")
 	}
-	cfg, err := pgxpool.ParseConfig(url)
+	cfg, err := pgurl.Parse(url)
 	if err != nil {
-		// The parser's own message may quote a password.
-		return errors.New("the database's URL cannot be used; write it like postgres://user@host:5432/name, percent-encode special characters in a password, and check any file that it names")
+		return err
 	}
 	cfg.ConnConfig.ConnectTimeout = cmp.Or(cfg.ConnConfig.ConnectTimeout, 10*time.Second)
 	db, err := pgxpool.NewWithConfig(ctx, cfg)

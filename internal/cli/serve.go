@@ -26,7 +26,7 @@ Examples:
   trilha serve
   trilha serve --data /var/lib/trilha --listen 127.0.0.1:8000
   trilha serve --config /etc/trilha/trilha.yaml
-  trilha serve --postgres postgres://trilha@db.example.com/trilha`
+  trilha serve --postgres 'postgres://trilha@db.example.com/trilha?sslmode=verify-full'`
 }
 
 func (cmd serveCmd) Run(ctx context.Context, a *app) error {

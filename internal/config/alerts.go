@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"os"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/trilha-audit/trilha/internal/checks"
+	"github.com/trilha-audit/trilha/internal/loopback"
 )
 
 var checksVariables = []string{"TRILHA_ALERTS_URL", "TRILHA_ALERTS_SECRET"}
@@ -63,7 +63,7 @@ func checkWebhook(w checks.Webhook) error {
 	if err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http" {
 		return errors.New("url must be the webhook's whole address, starting with https://")
 	}
-	if ip, _ := netip.ParseAddr(address.Hostname()); address.Scheme == "http" && address.Hostname() != "localhost" && !ip.IsLoopback() {
+	if address.Scheme == "http" && !loopback.Is(address.Hostname()) {
 		return errors.New("url must start with https://, unless it is on this machine")
 	}
 	if key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(w.Secret, "whsec_")); err != nil || len(key) < minSecretBytes {

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/trilha-audit/trilha/internal/loopback"
 )
 
 // Console says how people sign in.
@@ -100,7 +101,7 @@ func (c *Console) setLifetime(value string) (err error) {
 // checkWebAddress keeps sign-ins off an unencrypted network.
 func checkWebAddress(address string) error {
 	u, err := url.Parse(address)
-	if err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())) {
+	if err == nil && u.Host != "" && (u.Scheme == "https" || u.Scheme == "http" && loopback.Is(u.Hostname())) {
 		return nil
 	}
 	return errors.New("must be an address that starts with https://, or with http:// if it is on this machine")

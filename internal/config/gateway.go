@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/trilha-audit/trilha/internal/loopback"
 	"github.com/trilha-audit/trilha/internal/mcprecord"
 )
 
@@ -193,16 +193,10 @@ func checkEncrypted(address string) error {
 	if err := CheckEndpoint(address); err != nil {
 		return err
 	}
-	if u, _ := url.Parse(address); u.Scheme == "http" && !IsLoopbackHost(u.Hostname()) {
+	if u, _ := url.Parse(address); u.Scheme == "http" && !loopback.Is(u.Hostname()) {
 		return errors.New("plain HTTP is only for this machine; use https://")
 	}
 	return nil
-}
-
-// IsLoopbackHost reports whether a host's name or address can only mean this machine.
-func IsLoopbackHost(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 func checkedText(target *string, check func(string) error) setter {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/loopback"
 	"github.com/trilha-audit/trilha/internal/mcprecord"
 )
 
@@ -135,7 +136,7 @@ func (g *Gateway) Serve(ctx context.Context, listener net.Listener) error {
 func (g *Gateway) checkOrigin(r *http.Request) *mcprecord.Refusal {
 	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	host := (&url.URL{Host: r.Host}).Hostname()
-	if local != nil && local.IP.IsLoopback() && !config.IsLoopbackHost(host) && !strings.EqualFold(host, g.public.Hostname()) {
+	if local != nil && local.IP.IsLoopback() && !loopback.Is(host) && !strings.EqualFold(host, g.public.Hostname()) {
 		return mcprecord.Refuse(http.StatusForbidden, mcprecord.CodeDenied, "the Host header is not this gateway's; if a proxy sent it, set public_url")
 	}
 	origin := r.Header.Get("Origin")

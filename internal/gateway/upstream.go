@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/loopback"
 )
 
 // An upstream is the MCP server behind the gateway.
@@ -34,7 +35,7 @@ func newUpstream(opts Options) (*upstream, error) {
 	if opts.UpstreamTokenHeader == "" && u.credential != "" {
 		u.credential = "Bearer " + u.credential
 	}
-	if address.Scheme == "http" && !config.IsLoopbackHost(address.Hostname()) {
+	if address.Scheme == "http" && !loopback.Is(address.Hostname()) {
 		opts.Log.Warn("calls and results travel to the upstream unencrypted; use https:// unless the network encrypts them")
 	}
 	return u, nil

@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/trilha-audit/trilha/internal/pgurl"
 )
 
 // Query runs one SELECT on PostgreSQL, in a read-only transaction, and returns
@@ -19,12 +21,11 @@ import (
 //
 // url must come from whoever runs this process, never from a request.
 func Query(ctx context.Context, url, sql string) (io.ReadCloser, error) {
-	config, err := pgx.ParseConfig(url)
+	config, err := pgurl.Parse(url)
 	if err != nil {
-		// Its own text repeats the URL.
-		return nil, errors.New("the database URL is not valid; write it as postgres://user:password@host/database")
+		return nil, err
 	}
-	conn, err := pgx.ConnectConfig(ctx, config)
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
 	if err != nil {
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}

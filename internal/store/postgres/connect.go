@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -14,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/trilha-audit/trilha/internal/pgurl"
 )
 
 const (
@@ -23,16 +23,10 @@ const (
 	deadPeerTimeout = 6 * time.Second
 )
 
-// parseURL never repeats any of url: a mistyped one can have its password anywhere.
 func parseURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("the PostgreSQL URL names a file that cannot be read: %w", file)
-	}
-	// Anything else would be read as keywords, and a mistyped scheme sent to the default host as a setting.
-	isURL := strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://")
-	if err != nil || !isURL || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") {
-		return nil, errors.New("the PostgreSQL URL is not valid; write postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode any of @ : / ? # % in the password")
+	config, err := pgurl.Parse(url)
+	if err != nil {
+		return nil, err
 	}
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultPoolSize
