@@ -36,6 +36,11 @@ func (s *Session) Token() Token { return *s.token }
 // TrailName returns the name of the caller's trail.
 func (s *Session) TrailName() string { return s.gate.Trail.Name() }
 
+// TimeZone names the zone in which dates are read.
+func (s *Session) TimeZone() string {
+	return search.ZoneName(s.gate.Trail.Now().In(s.gate.settings.Zone))
+}
+
 func (s *Session) loadToken(ctx context.Context, hash string) error {
 	set, err := s.gate.currentTokens(ctx)
 	if err != nil {

@@ -100,6 +100,9 @@ func (c *call) serve(candidates []route) (err error) {
 	if err := search.CheckParameters(c.params, r.params); err != nil {
 		return err
 	}
+	if r.needs != &access.Append {
+		c.w.Header().Set(TimeZoneHeader, c.session.TimeZone())
+	}
 	return r.handle(c)
 }
 

@@ -86,3 +86,6 @@ const RecordCountHeader = "Trilha-Record-Count"
 
 // WindowHeader has the JSON of the trilha.Window that an export's filters were read as.
 const WindowHeader = "Trilha-Window"
+
+// TimeZoneHeader names the zone in which the server reads dates, so that a client can show times in it.
+const TimeZoneHeader = "Trilha-Time-Zone"

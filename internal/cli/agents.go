@@ -65,7 +65,7 @@ func (a *app) printAgents(report agents.Report) error {
 			return err
 		}
 	}
-	zone := zoneOf(report.Window)
+	zone := zoneNamed(report.Window.TimeZone)
 	for _, list := range []struct {
 		what  string
 		count int64

@@ -52,7 +52,7 @@ func (a *app) printReach(reach anchor.Reach) error {
 		if s.IsLate {
 			lag += ", late"
 		}
-		rows = append(rows, []string{s.Name, fmt.Sprint(s.Size), formatTime(s.At, time.Local), lag, s.Failure})
+		rows = append(rows, []string{s.Name, fmt.Sprint(s.Size), formatTime(s.At, a.zone), lag, s.Failure})
 	}
 	a.printf("\n")
 	return a.printTable([]string{"ANCHOR", "RECORDS", "LAST", "LAG", "FAILURE"}, rows)

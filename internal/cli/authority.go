@@ -34,7 +34,7 @@ func (cmd authorityCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (a *app) printAuthority(answer trilha.Authority) (err error) {
-	zone := zoneOf(answer.Window)
+	zone := zoneNamed(answer.Window.TimeZone)
 	var rows [][]string
 	for _, holder := range answer.Holders {
 		for _, p := range holder.Periods {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
@@ -109,6 +110,8 @@ type app struct {
 	program string // how the user typed it, for commands that they can paste
 	environ []string
 	json    bool
+	// zone is the one in which times are shown: the server's, once it has answered.
+	zone *time.Location
 
 	stdin  io.Reader
 	text   io.Writer // standard output, for people
@@ -131,7 +134,7 @@ func Main() int {
 func run(ctx context.Context, args, environ []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	output := &checkedWriter{w: stdout}
 	a := &app{
-		program: args[0], environ: environ, stdin: stdin,
+		program: args[0], environ: environ, stdin: stdin, zone: time.Local,
 		text: terminal.NewWriter(output), data: output, notes: terminal.NewWriter(stderr), screen: stderr,
 		dataOnScreen: terminal.Is(stdout),
 	}

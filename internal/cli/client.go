@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha"
+	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/cli/terminal"
 )
 
@@ -28,14 +29,16 @@ type client struct {
 	api   *trilha.Client
 	opts  trilha.Options
 	close func()
+	// onZone, if set, is told the time zone that an answer names.
+	onZone func(name string)
 }
 
 func clientOf(opts trilha.Options) (*client, error) {
-	api, err := trilha.NewClient(opts)
+	calls, err := trilha.NewClient(opts)
 	if err != nil {
 		return nil, err
 	}
-	return &client{api: api, opts: opts, close: api.Close}, nil
+	return &client{api: calls, opts: opts, close: calls.Close}, nil
 }
 
 // newClient is for a server inside this process, which takes any token.
@@ -61,6 +64,9 @@ func (r *refusal) Error() string { return terminal.Line(r.Detail) }
 // send returns the response if it is a success, and otherwise a *refusal.
 func (c *client) send(ctx context.Context, r request) (*http.Response, error) {
 	resp, err := c.api.Send(ctx, trilha.Request{Method: r.method, Path: r.path, Query: r.query, Body: r.body})
+	if err == nil && c.onZone != nil && resp.Header.Get(api.TimeZoneHeader) != "" {
+		c.onZone(resp.Header.Get(api.TimeZoneHeader))
+	}
 	return resp, c.explain(ctx, err)
 }
 

@@ -78,7 +78,11 @@ func (a *app) connect() (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return clientOf(opts)
+	c, err := clientOf(opts)
+	if err == nil {
+		c.onZone = func(name string) { a.zone = zoneNamed(name) }
+	}
+	return c, err
 }
 
 // trustOnly accepts the server that holds the certificate in a file. The

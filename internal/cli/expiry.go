@@ -39,10 +39,6 @@ Examples:
 }
 
 func (cmd expiryRunCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	send := awaitChange[retention.Expiry]
 	if cmd.DryRun {
 		send = decode
@@ -51,7 +47,7 @@ func (cmd expiryRunCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := printAnswer(a, expiry, func(e retention.Expiry) error { return a.printExpiry(e, cfg.TimeZone) }); err != nil {
+	if err := printAnswer(a, expiry, func(e retention.Expiry) error { return a.printExpiry(e, a.zone) }); err != nil {
 		return err
 	}
 	if expiry.Suspended {
@@ -109,12 +105,8 @@ Examples:
 }
 
 func (expiryResumeCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodPost, path: "/v1/expiry/resume"}, func(done api.Done) error {
-		a.printf("You vouched for the server's clock, which read %s. Expiry goes on.\n", formatTime(done.At, cfg.TimeZone))
+		a.printf("You vouched for the server's clock, which read %s. Expiry goes on.\n", formatTime(done.At, a.zone))
 		return nil
 	})
 }

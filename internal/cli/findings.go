@@ -49,10 +49,6 @@ Examples:
 }
 
 func (cmd findingsListCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	query := url.Values{"kind": cmd.Kind}
 	for name, value := range map[string]string{"status": cmd.Status, "action": cmd.Action, "cursor": cmd.Cursor} {
 		if value != "" {
@@ -64,7 +60,7 @@ func (cmd findingsListCmd) Run(ctx context.Context, a *app) error {
 	}
 	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/findings", query: query}, func(list findings.Listing) error {
 		for _, f := range list.Findings {
-			a.printFinding(f, cfg.TimeZone)
+			a.printFinding(f, a.zone)
 		}
 		switch {
 		case list.NextCursor != "":
@@ -146,15 +142,11 @@ Examples:
 }
 
 func (findingsCheckCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	health, err := fetch(ctx, a, awaitChange[access.Health], request{method: http.MethodPost, path: "/v1/checks"})
 	if err != nil {
 		return err
 	}
-	err = printAnswer(a, health, func(health access.Health) error { return a.printHealth(health, cfg.TimeZone) })
+	err = printAnswer(a, health, func(health access.Health) error { return a.printHealth(health, a.zone) })
 	if err == nil && (len(health.Open) > 0 || slices.ContainsFunc(health.Checks, func(s checks.JobStatus) bool { return s.IsFailing })) {
 		return exitCode(1)
 	}

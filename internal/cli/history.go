@@ -55,7 +55,7 @@ func (a *app) printHistory(history trilha.Page) error {
 			details = []string{record.TextAt("metadata", "format"), record.TextAt("metadata", "route"), record.TextAt("metadata", "reason")}
 		}
 		rows = append(rows, []string{
-			formatTimeText(cmp.Or(record.TextAt("occurred_at"), seal.TextAt("recorded_at")), zoneOf(history.Window)), strconv.FormatInt(entry.Index, 10),
+			formatTimeText(cmp.Or(record.TextAt("occurred_at"), seal.TextAt("recorded_at")), zoneNamed(history.Window.TimeZone)), strconv.FormatInt(entry.Index, 10),
 			record.TextAt("event_id"), clip(record.TextAt("action")), clip(record.TextAt("actor", "id")), clip(record.TextAt("on_behalf_of", "id")),
 			clip(strings.Join(strings.Fields(strings.Join(details, " ")), " ")),
 		})

@@ -51,13 +51,9 @@ func (cmd holdPlaceCmd) Run(ctx context.Context, a *app) error {
 	if cmd.Person == nil && cmd.Subject+cmd.Flow+cmd.Action == "" {
 		return errors.New("say what the hold is on, with one of --person, --subject, --flow and --action")
 	}
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodPost, path: "/v1/holds", body: access.HoldOrder(cmd)}, func(hold retention.Hold) error {
 		a.printf("%s\n", hold.ID)
-		a.aside().printf("It holds %s.\n", describeScope(hold.Scope, cfg.TimeZone))
+		a.aside().printf("It holds %s.\n", describeScope(hold.Scope, a.zone))
 		if hold.CoversNothingYet {
 			a.aside().printf("No event matches it so far. It will cover later ones, but check the spelling.\n")
 		}
@@ -90,13 +86,9 @@ Examples:
 }
 
 func (cmd holdLiftCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	r := request{method: http.MethodPost, path: "/v1/holds/" + segment(cmd.Hold) + "/lift", body: api.LiftRequest{Reason: cmd.Reason}}
 	return ask(ctx, a, r, func(hold retention.Hold) error {
-		a.printf("%s, on %s, was lifted by %s at %s.\n", hold.ID, describeScope(hold.Scope, cfg.TimeZone), hold.LiftedBy, formatTime(hold.LiftedAt, cfg.TimeZone))
+		a.printf("%s, on %s, was lifted by %s at %s.\n", hold.ID, describeScope(hold.Scope, a.zone), hold.LiftedBy, formatTime(hold.LiftedAt, a.zone))
 		a.printf("Erasures and expiry that only this hold stopped now go ahead.\n")
 		return nil
 	})
@@ -113,10 +105,6 @@ Examples:
 }
 
 func (holdListCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/holds"}, func(list api.HoldList) error {
 		if len(list.Holds) == 0 {
 			a.printf("No hold has been placed.\n")
@@ -131,8 +119,8 @@ func (holdListCmd) Run(ctx context.Context, a *app) error {
 				state = "covers all since a restore"
 			}
 			rows = append(rows, []string{
-				hold.ID, state, describeScope(hold.Scope, cfg.TimeZone), formatTime(hold.PlacedAt, cfg.TimeZone), hold.PlacedBy,
-				formatTime(hold.LiftedAt, cfg.TimeZone), hold.LiftedBy, hold.Reason,
+				hold.ID, state, describeScope(hold.Scope, a.zone), formatTime(hold.PlacedAt, a.zone), hold.PlacedBy,
+				formatTime(hold.LiftedAt, a.zone), hold.LiftedBy, hold.Reason,
 			})
 		}
 		return a.printTable([]string{"ID", "STATE", "ON", "PLACED", "BY", "LIFTED", "BY", "REASON"}, rows)

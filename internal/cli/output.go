@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/trilha-audit/trilha/internal/cli/terminal"
+	"github.com/trilha-audit/trilha/internal/search"
 )
 
 // A checkedWriter remembers its first failure, so that a full disk fails the
@@ -99,6 +100,18 @@ func (a *app) steps() (progress func(step, trail string, done, total int64), sto
 		}
 		bar.Set(done, total)
 	}, func() { bar.Stop() }
+}
+
+// zoneNamed reads what search.ZoneName writes.
+func zoneNamed(name string) *time.Location {
+	if zone, err := time.LoadLocation(name); err == nil {
+		return zone
+	}
+	// At this machine's own offset, its zone also knows of summer time.
+	if at, err := time.ParseInLocation("UTC-07:00", name, time.UTC); err == nil && name != search.ZoneName(time.Now()) {
+		return at.Location()
+	}
+	return time.Local
 }
 
 func formatTime(t time.Time, zone *time.Location) string {

@@ -31,10 +31,6 @@ Examples:
 }
 
 func (cmd personReportCmd) Run(ctx context.Context, a *app) (err error) {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	req := api.ReportRequest{IDs: cmd.IDs, Language: cmd.Language}
 	if cmd.Document != "" {
 		req.Language = cmp.Or(cmd.Language, "en")
@@ -71,7 +67,7 @@ func (cmd personReportCmd) Run(ctx context.Context, a *app) (err error) {
 		return writePage(a.data)
 	}
 	a.printOfficersPart(cmd.IDs, made)
-	if err := a.printReport(made.Report, cfg.TimeZone); err != nil {
+	if err := a.printReport(made.Report, a.zone); err != nil {
 		return err
 	}
 	if target != nil {

@@ -133,7 +133,7 @@ func (a *app) printReconciliation(r reconcile.Result) error {
 	}
 	a.printf(": %d matched, %d without an event, %d without an execution, %d mismatched, %d duplicated.\n",
 		r.Matched, len(r.WithoutEvent), len(r.WithoutExecution), len(r.Mismatched), len(r.Duplicated))
-	a.printf("Acts that had to be in the statement: %s.\n", describePeriod(r.Period))
+	a.printf("Acts that had to be in the statement: %s.\n", describePeriod(r.Period, a.zone))
 	if jobs := r.Jobs; jobs != nil {
 		a.printf("No person accounts for %s, with %d of the %d bytes billed.\n", count(len(jobs.Unaccounted), "job"), jobs.UnaccountedBytesBilled, jobs.BytesBilled)
 		for _, id := range jobs.Unaccounted[:min(len(jobs.Unaccounted), shownDifferences)] {
@@ -154,13 +154,13 @@ func (a *app) printReconciliation(r reconcile.Result) error {
 	return nil
 }
 
-func describePeriod(p reconcile.Period) string {
+func describePeriod(p reconcile.Period, zone *time.Location) string {
 	var bounds []string
 	if !p.Since.IsZero() {
-		bounds = append(bounds, "from "+formatTime(p.Since, time.Local))
+		bounds = append(bounds, "from "+formatTime(p.Since, zone))
 	}
 	if !p.Until.IsZero() {
-		bounds = append(bounds, "before "+formatTime(p.Until, time.Local))
+		bounds = append(bounds, "before "+formatTime(p.Until, zone))
 	}
 	if len(bounds) == 0 {
 		return "all in the trail that ended ok"

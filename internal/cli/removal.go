@@ -77,16 +77,12 @@ Examples:
 }
 
 func (cmd removalApproveCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	removal, err := fetch(ctx, a, awaitChange[retention.Removal], request{method: http.MethodPost, path: "/v1/removals/" + segment(cmd.ID) + "/approve"})
 	if err != nil {
 		return err
 	}
 	return printAnswer(a, removal, func(r retention.Removal) error {
-		a.printf("Removed %s, as %s proposed and %s approved at %s.\n", describeRecords(r), r.ProposedBy, r.ApprovedBy, formatTime(r.ApprovedAt, cfg.TimeZone))
+		a.printf("Removed %s, as %s proposed and %s approved at %s.\n", describeRecords(r), r.ProposedBy, r.ApprovedBy, formatTime(r.ApprovedAt, a.zone))
 		a.printf("The seals stay, and every verification reports it.\n")
 		return nil
 	})
@@ -103,10 +99,6 @@ Examples:
 }
 
 func (removalListCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/removals"}, func(list api.RemovalList) error {
 		if len(list.Removals) == 0 {
 			a.printf("No removal has been proposed.\n")
@@ -119,7 +111,7 @@ func (removalListCmd) Run(ctx context.Context, a *app) error {
 				state = "removed"
 			}
 			rows = append(rows, []string{
-				r.ID, state, describeRecords(r), formatTime(r.ProposedAt, cfg.TimeZone), r.ProposedBy, formatTime(r.ApprovedAt, cfg.TimeZone), r.ApprovedBy, r.Reason,
+				r.ID, state, describeRecords(r), formatTime(r.ProposedAt, a.zone), r.ProposedBy, formatTime(r.ApprovedAt, a.zone), r.ApprovedBy, r.Reason,
 			})
 		}
 		return a.printTable([]string{"ID", "STATE", "OF", "PROPOSED", "BY", "APPROVED", "BY", "REASON"}, rows)

@@ -36,11 +36,7 @@ func (cmd rulesTryCmd) Validate() error {
 	return nil
 }
 
-func (cmd rulesTryCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
+func (cmd rulesTryCmd) Run(ctx context.Context, a *app) (err error) {
 	var req api.TryRequest
 	if cmd.Rules != "" {
 		file, err := a.readRules(ctx, cmd.Rules)
@@ -60,7 +56,7 @@ func (cmd rulesTryCmd) Run(ctx context.Context, a *app) error {
 				return err
 			}
 			a.printf("=== %d of %d ===\n", i+1, len(answer.Samples))
-			a.printEvent(event, cfg.TimeZone)
+			a.printEvent(event, a.zone)
 			a.printf("\nWould go to the vault: %s\n", count(len(sample.Vaulted), "value"))
 			for _, pointer := range sample.Vaulted {
 				a.printf("  %s\n", pointer)

@@ -72,7 +72,7 @@ func fillPage(ctx context.Context, c *client, query url.Values, cursor string, l
 var searchHeader = []string{"TIME", "EVENT", "ACTION", "ACTOR", "FOR", "SUBJECT", "DECISION", "REVIEWER", "STATUS", "AMOUNT"}
 
 func (a *app) printPage(page trilha.Page) error {
-	zone := zoneOf(page.Window)
+	zone := zoneNamed(page.Window.TimeZone)
 	var rows [][]string
 	undated := false
 	for _, entry := range page.Events {
@@ -110,16 +110,8 @@ func (a *app) printPage(page trilha.Page) error {
 	return nil
 }
 
-func zoneOf(w trilha.Window) *time.Location {
-	zone, err := time.LoadLocation(w.TimeZone)
-	if err != nil {
-		return time.Local // Every time is shown with its offset, so any zone is truthful.
-	}
-	return zone
-}
-
 func (a *app) printWindow(w trilha.Window) {
-	zone := zoneOf(w)
+	zone := zoneNamed(w.TimeZone)
 	span := func(since, until time.Time) string {
 		switch {
 		case since.IsZero() && until.IsZero():

@@ -20,20 +20,16 @@ func (showCmd) Help() string {
 }
 
 func (cmd showCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/events/" + segment(cmd.ID)}, func(entry trilha.Entry) error {
 		record, seal, err := parseEntry(entry)
 		if err != nil {
 			return err
 		}
-		a.printEvent(record, cfg.TimeZone)
+		a.printEvent(record, a.zone)
 		a.printf("\nIn the trail\n")
 		a.printf("  Index:         %d\n", entry.Index)
-		a.printf("  Recorded at:   %s\n", formatTimeText(seal.TextAt("recorded_at"), cfg.TimeZone))
-		a.printf("  Retain until:  %s\n", formatTimeText(seal.TextAt("retain_until"), cfg.TimeZone))
+		a.printf("  Recorded at:   %s\n", formatTimeText(seal.TextAt("recorded_at"), a.zone))
+		a.printf("  Retain until:  %s\n", formatTimeText(seal.TextAt("retain_until"), a.zone))
 		a.printf("  Hash:          %s\n", entry.Hash)
 		if masked := len(record.ItemsAt("vault")); masked > 0 {
 			a.printf("\nMasked: %s. To see the originals:\n  trilha reveal --reason REASON %s\n", count(masked, "value"), positional(cmd.ID))
@@ -64,17 +60,13 @@ Examples:
 }
 
 func (cmd revealCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	r := request{method: http.MethodPost, path: "/v1/events/" + segment(cmd.ID) + "/reveal", body: api.RevealRequest{Reason: cmd.Reason}}
 	return ask(ctx, a, r, func(revealed trilha.Revealed) error {
 		event, err := parseAnswer(revealed.Event)
 		if err != nil {
 			return err
 		}
-		a.printEvent(event, cfg.TimeZone)
+		a.printEvent(event, a.zone)
 		a.printf("\nRevealed: %s. Your name and reason are now in the trail.\n", count(len(revealed.Originals), "value"))
 		if len(revealed.Erased) > 0 {
 			a.printf("\nErased: %s. The originals are gone for good, so these stay masked above:\n", count(len(revealed.Erased), "value"))

@@ -77,7 +77,7 @@ func (cmd storyCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (a *app) printStory(s trilha.Story) error {
-	speaker := words.Speaker{Language: s.Language, Zone: zoneOf(trilha.Window{TimeZone: s.TimeZone})}
+	speaker := words.Speaker{Language: s.Language, Zone: zoneNamed(s.TimeZone)}
 	for _, act := range s.Acts {
 		a.printf("%s: %s\n", act.ID, act.Summary)
 		for _, step := range act.Steps {

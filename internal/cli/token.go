@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/server"
 )
@@ -53,15 +54,21 @@ func (cmd tokenCreateCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	req := api.TokenRequest{Name: cmd.Name, Roles: cmd.Role, Actions: cmd.Action}
-	if cmd.Expires != "" {
-		if req.ExpiresAt, err = parseExpiry(cmd.Expires, time.Now().In(cfg.TimeZone)); err != nil {
+	if a.zone = cfg.TimeZone; cmd.Expires != "" {
+		if cmd.Folder.Data == "" {
+			// A date is read in the server's zone, which any answer names.
+			if _, err := fetch(ctx, a, call[trilha.Identity], request{method: http.MethodGet, path: "/v1/whoami"}); err != nil {
+				return err
+			}
+		}
+		if req.ExpiresAt, err = parseExpiry(cmd.Expires, time.Now().In(a.zone)); err != nil {
 			return err
 		}
 	}
 	printText := func(created api.NewToken) error {
 		a.printf("%s\n", created.Token)
 		if !created.ExpiresAt.IsZero() {
-			a.aside().printf("It expires at %s.\n", formatTime(created.ExpiresAt, cfg.TimeZone))
+			a.aside().printf("It expires at %s.\n", formatTime(created.ExpiresAt, a.zone))
 		}
 		return nil
 	}
@@ -106,10 +113,6 @@ func (tokenListCmd) Help() string {
 }
 
 func (tokenListCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/tokens"}, func(list api.TokenList) error {
 		var rows [][]string
 		for _, t := range list.Tokens {
@@ -120,8 +123,8 @@ func (tokenListCmd) Run(ctx context.Context, a *app) error {
 				state = "expired"
 			}
 			rows = append(rows, []string{
-				t.Name, state, strings.Join(t.Roles, ","), strings.Join(t.Actions, ","), formatTime(t.CreatedAt, cfg.TimeZone),
-				t.CreatedBy, formatTime(t.ExpiresAt, cfg.TimeZone), formatTime(t.RevokedAt, cfg.TimeZone),
+				t.Name, state, strings.Join(t.Roles, ","), strings.Join(t.Actions, ","), formatTime(t.CreatedAt, a.zone),
+				t.CreatedBy, formatTime(t.ExpiresAt, a.zone), formatTime(t.RevokedAt, a.zone),
 			})
 		}
 		return a.printTable([]string{"NAME", "STATE", "ROLES", "ACTIONS", "CREATED", "BY", "EXPIRES", "REVOKED"}, rows)

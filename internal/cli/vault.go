@@ -22,16 +22,12 @@ Examples:
 }
 
 func (vaultRotateCmd) Run(ctx context.Context, a *app) error {
-	cfg, err := a.config("")
-	if err != nil {
-		return err
-	}
 	done, err := fetch(ctx, a, awaitChange[api.Done], request{method: http.MethodPost, path: "/v1/vault/rotate"})
 	if err != nil {
 		return err
 	}
 	return printAnswer(a, done, func(done api.Done) error {
-		a.printf("The vault has a new key since %s. Back up the keys folder again: earlier copies no longer open it.\n", formatTime(done.At, cfg.TimeZone))
+		a.printf("The vault has a new key since %s. Back up the keys folder again: earlier copies no longer open it.\n", formatTime(done.At, a.zone))
 		return nil
 	})
 }
