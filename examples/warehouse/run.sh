@@ -15,4 +15,4 @@ say "And this one's, whom the query left out?"
 trilha search --person 111.444.777-35 --source mcp
 
 say "What have agents done, for whom?"
-trilha agents --by person,tool
+trilha agents --group-by person,tool

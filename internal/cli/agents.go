@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -15,13 +16,14 @@ import (
 )
 
 type agentsCmd struct {
-	Since  string   `placeholder:"TIME" help:"Started at or after: RFC 3339, a date, a month, or an age such as 90d. With no period, 30d."`
-	Until  string   `placeholder:"TIME" help:"Started before."`
-	Actor  string   `aliases:"person" placeholder:"ID" help:"Who called: an id, or an e-mail or CPF in any spelling."`
-	Agent  string   `placeholder:"NAME" help:"Through which software."`
-	Tool   string   `aliases:"subject" placeholder:"NAME" help:"The tool, resource or prompt."`
-	By     []string `sep:"none" placeholder:"WHAT" help:"person, agent, tool or day, or several with commas between them. Repeat it for more tables. By default, one for each."`
-	Reason *string  `placeholder:"TEXT" help:"Show who each pseudonym is, and record why. Needs the compliance role."`
+	Since   string   `placeholder:"TIME" help:"Started at or after: RFC 3339, a date, a month, or an age such as 90d. With no period, 30d."`
+	Until   string   `placeholder:"TIME" help:"Started before."`
+	Actor   string   `aliases:"person" placeholder:"ID" help:"Who called: an id, or an e-mail or CPF in any spelling."`
+	Agent   string   `placeholder:"NAME" help:"Through which software."`
+	Tool    string   `aliases:"subject" placeholder:"NAME" help:"The tool, resource or prompt."`
+	GroupBy []string `sep:"none" placeholder:"WHAT" help:"person, agent, tool or day, or several with commas between them. Repeat it for more tables. By default, one for each."`
+	Reveal  bool     `help:"Show who each pseudonym is. Needs --reason and the compliance role."`
+	Reason  string   `placeholder:"TEXT" help:"With --reveal: why. It is recorded with your name."`
 }
 
 func (agentsCmd) Help() string {
@@ -30,19 +32,22 @@ func (agentsCmd) Help() string {
 Examples:
 
   trilha agents
-  trilha agents --since 2026-01 --until 2026-02 --by person,tool
-  trilha agents --by person --reason 'ticket 4412'`
+  trilha agents --since 2026-01 --until 2026-02 --group-by person,tool
+  trilha agents --group-by person --reveal --reason 'ticket 4412'`
 }
 
 func (cmd agentsCmd) Run(ctx context.Context, a *app) error {
-	r := request{method: http.MethodGet, path: "/v1/agents", query: url.Values{"group_by": cmd.By}}
+	if cmd.Reveal != (cmd.Reason != "") {
+		return errors.New("--reveal and --reason go together: give both to see who the people are")
+	}
+	r := request{method: http.MethodGet, path: "/v1/agents", query: url.Values{"group_by": cmd.GroupBy}}
 	for name, value := range map[string]string{"since": cmd.Since, "until": cmd.Until, "actor": cmd.Actor, "agent": cmd.Agent, "subject": cmd.Tool} {
 		if value != "" {
 			r.query.Set(name, value)
 		}
 	}
-	if cmd.Reason != nil {
-		r.method, r.path, r.body = http.MethodPost, "/v1/agents/reveal", api.RevealRequest{Reason: *cmd.Reason}
+	if cmd.Reveal {
+		r.method, r.path, r.body = http.MethodPost, "/v1/agents/reveal", api.RevealRequest{Reason: cmd.Reason}
 	}
 	report, err := fetch(ctx, a, decode[agents.Report], r)
 	if err != nil {

@@ -22,28 +22,28 @@ func (expiryCmd) Help() string {
 
 Examples:
 
-  trilha expiry run --dry-run`
-}
-
-type expiryRunCmd struct {
-	DryRun bool `help:"Only show what would go."`
-}
-
-func (expiryRunCmd) Help() string {
-	return `It does now what the server would soon do by itself. The exit code is 1 if expiry is suspended. It needs the compliance role.
-
-Examples:
-
-  trilha expiry run --dry-run
   trilha expiry run`
 }
 
+type expiryRunCmd struct {
+	Yes bool `help:"Expire, which cannot be undone. Without it, only show what would go."`
+}
+
+func (expiryRunCmd) Help() string {
+	return `With --yes, it does now what the server would soon do by itself. The exit code is 1 if expiry is suspended. It needs the compliance role.
+
+Examples:
+
+  trilha expiry run
+  trilha expiry run --yes`
+}
+
 func (cmd expiryRunCmd) Run(ctx context.Context, a *app) error {
-	send := awaitChange[retention.Expiry]
-	if cmd.DryRun {
-		send = decode
+	send := decode[retention.Expiry]
+	if cmd.Yes {
+		send = awaitChange
 	}
-	expiry, err := fetch(ctx, a, send, request{method: http.MethodPost, path: "/v1/expiry", body: api.ExpiryRequest{Confirm: !cmd.DryRun}})
+	expiry, err := fetch(ctx, a, send, request{method: http.MethodPost, path: "/v1/expiry", body: api.ExpiryRequest{Confirm: cmd.Yes}})
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (a *app) printExpiry(e retention.Expiry, zone *time.Location) error {
 		a.printf("Due, but kept by a hold: %s. See \"trilha hold list\".\n", count(e.Held, "record"))
 	}
 	if e.DryRun {
-		a.printf("This dry run changed nothing. The server still expires what is due by itself.\n")
+		a.printf("This dry run changed nothing. The server still expires what is due by itself; --yes does it now.\n")
 	}
 	return nil
 }

@@ -20,9 +20,9 @@ func TestSuspendedExpiryIsAFinding(t *testing.T) {
 	}))
 	defer server.Close()
 	sh := shellFor(t, server.URL, "token")
-	text, _ := sh.run(1, "expiry", "run")
+	text, _ := sh.run(1, "expiry", "run", "--yes")
 	wantText(t, text, "Expiry is suspended", `"trilha expiry resume"`)
-	text, _ = sh.run(1, "expiry", "run", "--dry-run", "--json")
+	text, _ = sh.run(1, "expiry", "run", "--json")
 	wantText(t, text, `"suspended":true`)
 }
 
