@@ -72,6 +72,11 @@ func (s *Session) ErasePerson(ctx context.Context, order retention.ErasureOrder)
 	return s.gate.Keeper.Erase(ctx, s.actor(), order)
 }
 
+// PendingErasures returns those that are not complete.
+func (s *Session) PendingErasures(ctx context.Context) ([]retention.PendingErasure, error) {
+	return recorded(ctx, s, ReadErasures, "trilha.erasures_listed", s.gate.Keeper.PendingErasures)
+}
+
 // RotateVaultKey returns once nothing on the disk opens with the old key.
 func (s *Session) RotateVaultKey(ctx context.Context) error {
 	if err := s.Require(ctx, RotateKeys); err != nil {

@@ -43,6 +43,7 @@ var (
 
 	ReportPerson = Permission{"report on a person", []string{Privacy}, true}
 	ErasePerson  = Permission{"erase a person", []string{Privacy}, true}
+	ReadErasures = Permission{"list the pending erasures", []string{Auditor, Compliance, Privacy}, true}
 	ManageHolds  = Permission{"place or lift holds", []string{Compliance}, true}
 	ReadHolds    = Permission{"read the rules, holds and removals", []string{Auditor, Compliance}, true}
 	ManageRules  = Permission{"change the rules or run expiry", []string{Compliance}, true}

@@ -26,6 +26,11 @@ type EraseRequest struct {
 	NoLegalDuty bool     `json:"no_legal_duty,omitzero" doc:"Erase from events that moved money too, where no rule covers them."`
 }
 
+// ErasureList answers GET /v1/erasures.
+type ErasureList struct {
+	Erasures []retention.PendingErasure `json:"erasures"`
+}
+
 // LiftRequest is the body of POST /v1/holds/{id}/lift.
 type LiftRequest struct {
 	Reason string `json:"reason"`
@@ -84,6 +89,14 @@ func privacyRoutes() []route {
 				order := retention.ErasureOrder{Identifiers: req.IDs, Reason: retention.Reason{Text: req.Reason}, NoLegalDuty: req.NoLegalDuty, Confirmed: req.Confirm}
 				return c.answer(c.session.ErasePerson(c.r.Context(), order))
 			}),
+		},
+		{
+			method: http.MethodGet, path: "/v1/erasures", id: "listErasures", summary: "List the erasures that are not complete, and what each waits for",
+			needs: &access.ReadErasures, gives: ErasureList{},
+			handle: func(c *call) error {
+				erasures, err := c.session.PendingErasures(c.r.Context())
+				return c.answer(ErasureList{erasures}, err)
+			},
 		},
 		{
 			method: http.MethodPost, path: "/v1/holds", id: "placeHold", summary: "Place a hold",

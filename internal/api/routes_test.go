@@ -52,6 +52,7 @@ var rows = merge(keyRows, storyRows, findingRows, reconcileRows, agentRows, anch
 	"POST /v1/person/report":            {roles: "privacy", body: `{"ids":["12abc34501de35"],"language":"pt"}`},
 	"POST /v1/person/erase":             {roles: "privacy", body: `{"ids":["12abc34501de35"],"reason":"request 7"}`},
 	"POST /v1/holds":                    {roles: "compliance", body: `{"action":"none","since":"2026-01","reason":"case 12"}`},
+	"GET /v1/erasures":                  {roles: "auditor compliance privacy"},
 	"GET /v1/holds":                     {roles: "auditor compliance"},
 	"POST /v1/holds/{id}/lift":          {roles: "compliance", target: "/v1/holds/HOLD/lift", body: `{"reason":"closed"}`, otherTrail: 404},
 	"POST /v1/removals":                 {roles: "compliance", body: `{"event_ids":["second"],"reason":"order 3"}`, otherTrail: 404},

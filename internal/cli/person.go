@@ -10,8 +10,9 @@ import (
 )
 
 type personCmd struct {
-	Report personReportCmd `cmd:"" help:"Say what is kept about a person, and who read it."`
-	Erase  personEraseCmd  `cmd:"" help:"Erase a person's data, or see what that would do."`
+	Report  personReportCmd  `cmd:"" help:"Say what is kept about a person, and who read it."`
+	Erase   personEraseCmd   `cmd:"" help:"Erase a person's data, or see what that would do."`
+	Pending personPendingCmd `cmd:"" help:"List the erasures that are not complete, and what each waits for."`
 }
 
 func (personCmd) Help() string {

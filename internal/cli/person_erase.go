@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/retention"
@@ -78,8 +80,36 @@ func (cmd personEraseCmd) print(a *app, e retention.Erasure) {
 	case !e.Confirmed:
 		a.printf("\nNothing was changed. To erase, which cannot be undone, run the same command with --yes.\n")
 	case len(e.Deferred) > 0:
-		a.printf("\nRecorded as %s, and not complete. What is deferred is erased by itself when its obstacle ends.\n", e.ID)
+		a.printf("\nRecorded as %s, and not complete. What is deferred is erased by itself when its obstacle ends; \"trilha person pending\" lists it until then.\n", e.ID)
 	default:
 		a.printf("\nRecorded as %s. Backups, and data that was revealed earlier, are beyond its reach.\n", e.ID)
 	}
+}
+
+type personPendingCmd struct{}
+
+func (personPendingCmd) Help() string {
+	return `An erasure that is not listed is complete. It needs the privacy, auditor or compliance role.
+
+Examples:
+
+  trilha person pending`
+}
+
+func (personPendingCmd) Run(ctx context.Context, a *app) error {
+	return ask(ctx, a, request{method: http.MethodGet, path: "/v1/erasures"}, func(list api.ErasureList) error {
+		if len(list.Erasures) == 0 {
+			a.printf("No erasure is pending.\n")
+			return nil
+		}
+		var rows [][]string
+		for _, e := range list.Erasures {
+			var causes []string
+			for _, note := range e.Deferred {
+				causes = append(causes, note.Cause)
+			}
+			rows = append(rows, []string{e.ID, formatTime(e.RequestedAt, a.zone), e.RequestedBy, cmp.Or(strings.Join(causes, ","), "nothing"), e.Reason})
+		}
+		return a.printTable([]string{"ID", "REQUESTED", "BY", "WAITS FOR", "REASON"}, rows)
+	})
 }

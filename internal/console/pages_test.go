@@ -95,7 +95,7 @@ func TestCountsAreOnlyOfWhatTheCallerMaySee(t *testing.T) {
 
 func TestHoldsErasureAndRemoval(t *testing.T) {
 	s := servertest.Start(t, servertest.Config(t))
-	s.Record(event("chat-1", "chat", "cli_1", `"input":"meu CPF é `+cpf+`"`))
+	s.Record(event("chat-1", "chat", "cli_1", `"input":"meu CPF é `+cpf+`"`), event("call-1", "call", "cli_2", `"input":"oi"`))
 	v, ids := signedIn(t, s, s.Token), "ids=cli_1\r\n\r\n"+cpf
 	v.post("holds/place", "on=flow", "ids=a\nb", "reason=case 1").is(422, "/console/holds/place").says("place one for each").find(`value="(case 1)"`)
 	v.post("holds/place", "on=subject", "ids=typo", "reason=case 1").says("no event matches it")
@@ -104,6 +104,9 @@ func TestHoldsErasureAndRemoval(t *testing.T) {
 	v.post("person/report", ids).says("chat", "1 event")
 	v.post("person/document", ids, "language=pt").says("chat").hides(cpf)
 	v.post("person/erase", ids, "reason=request 2").says("What would be erased", "A hold covers")
+	v.post("holds/place", "on=person", "ids=cli_2", "reason=case 2")
+	v.post("person/erase", "ids=cli_2", "reason=request 1", "confirm=true")
+	v.get("person").says("Erasures that are not complete", "request 1", "A hold covers")
 	v.post("holds/lift", "id="+held.find(`name="id" value="([^"]+)"`), "why=closed").says("was lifted")
 	v.post("person/erase", ids, "reason=request 2").says("What would be erased 1 Values")
 

@@ -16,6 +16,7 @@ type personPage struct {
 	Matches []match
 	Report  *report.Report
 	Erasure *retention.Erasure
+	Pending []retention.PendingErasure
 }
 
 // A match is what one of the identifiers that were typed found.
@@ -29,6 +30,14 @@ func pairMatches(ids []string, found []person.Match) (matches []match) {
 		matches = append(matches, match{m, ids[m.Identifier-1]})
 	}
 	return matches
+}
+
+func (c *call) person() error {
+	pending, err := c.session.PendingErasures(c.ctx)
+	if err != nil {
+		return err
+	}
+	return c.show("person", personPage{Pending: pending})
 }
 
 func (c *call) reportPerson() error {

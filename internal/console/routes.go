@@ -57,7 +57,7 @@ func routes() map[string]route {
 		"agents":        get(&access.ReadAgents, (*call).agents, blank("agents")),
 		"agents/reveal": post(&access.Reveal, (*call).revealAgents, (*call).agents),
 
-		"person":          get(&access.ReportPerson, blank("person"), nil),
+		"person":          get(&access.ReportPerson, (*call).person, nil),
 		"person/report":   post(&access.ReportPerson, (*call).reportPerson, blank("person")),
 		"person/document": post(&access.ReportPerson, (*call).personDocument, blank("person")),
 		"person/erase":    post(&access.ErasePerson, (*call).erasePerson, blank("person")),

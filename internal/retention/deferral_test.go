@@ -20,6 +20,13 @@ func (w *world) eraseWithNoLegalDuty() {
 	w.want("deferred with no legal duty", causes(w.must(w.ErasePerson(w.t.Context(), order)).Deferred), "")
 }
 
+func (w *world) pending() (all []string) {
+	for _, e := range w.must(w.PendingErasures(w.t.Context())) {
+		all = append(all, e.Reason+": "+causes(e.Deferred))
+	}
+	return all
+}
+
 func TestADeferredErasureCompletesByItself(t *testing.T) {
 	t.Parallel()
 	duty := retention.Rule{Action: "pay", Keep: "10 years", KeepPersonal: "30 days", LegalDuty: true}
@@ -52,12 +59,14 @@ func TestADeferredErasureCompletesByItself(t *testing.T) {
 				w.want("deferred", causes(answer.Deferred), c.cause)
 				w.want("items and pseudonyms", []int{answer.Items, answer.Pseudonyms}, []int{1, 0})
 				meanwhile(w)
+				w.want("pending", w.pending(), []string{"ticket 7: " + c.cause})
 				w.wait(day)
 				w.want("originals", []string{w.kept("chat"), w.kept("paid")}, []string{"", "/input"})
 				w.want("a search", w.ids("person="+anaCPF), "chat paid")
 				w.want("deferrals and completions", []int{w.count("trilha.erasure_deferred"), w.count("trilha.erasure_completed")}, []int{1, 0})
 
 				c.end(w)
+				defer func() { w.want("pending at the end", w.pending(), []string{}) }()
 				w.tick()
 				w.want("completions", w.ids("action=trilha.erasure_completed", "subject="+answer.ID) != "", true)
 				w.want("a search afterwards", w.ids("person="+anaCPF), "")
@@ -141,10 +150,11 @@ func TestNoAnswerBetraysAConfidentialAction(t *testing.T) {
 		"with a hold on those": func(w *world) { withDuty(w); w.hold(access.HoldOrder{Action: "aml.*"}) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantReport, wantErasure, _ := answers(t, false, prepare)
+			wantReport, wantErasure, without := answers(t, false, prepare)
 			report, erasure, w := answers(t, true, prepare)
 			w.want("the report", report, wantReport)
 			w.want("the erasure", w.text(erasure), w.text(wantErasure))
+			w.want("the pending erasures", w.pending(), without.pending())
 			w.want("the confidential originals", w.kept("sar")+" "+w.kept("frozen"), "/rationale /rationale")
 		})
 	}

@@ -25,6 +25,8 @@ type erasureFacts struct {
 type erasure struct {
 	id string
 	erasureFacts
+	requestedAt time.Time
+	requestedBy string
 	// end is where the log stood when it was deferred, or 0 until then. Later
 	// events are not what the officer agreed to erase.
 	end int64
@@ -32,6 +34,12 @@ type erasure struct {
 	// It is worth another try once the state's version differs, or after due.
 	version int
 	due     time.Time
+	// deferred is what the last try met.
+	deferred []Note
+}
+
+func (e *erasure) isDue(s *state, now time.Time) bool {
+	return e.version != s.version || now.After(e.due)
 }
 
 func (s *state) erasure(id string) *erasure {
@@ -130,7 +138,8 @@ func (k *Keeper) resumeErasures(ctx context.Context) error {
 	return k.trail.UnlessBusy(ctx, erasingLock, func(held context.Context) error {
 		due, err := k.dueErasures(held) // Another server may have completed some.
 		for i := 0; i < len(due) && held.Err() == nil; i++ {
-			err = errors.Join(err, k.resume(held, &due[i]))
+			_, failure := k.resume(held, &due[i])
+			err = errors.Join(err, failure)
 		}
 		return err
 	})
@@ -140,7 +149,7 @@ func (k *Keeper) dueErasures(ctx context.Context) (due []erasure, err error) {
 	err = k.withState(ctx, func(s *state) error {
 		now, _ := k.now()
 		for _, e := range s.erasures {
-			if e.version != s.version || now.After(e.due) {
+			if e.isDue(s, now) {
 				due = append(due, *e)
 			}
 		}
@@ -149,14 +158,13 @@ func (k *Keeper) dueErasures(ctx context.Context) (due []erasure, err error) {
 	return due, err
 }
 
-func (k *Keeper) resume(ctx context.Context, e *erasure) error {
+func (k *Keeper) resume(ctx context.Context, e *erasure) (*erasurePass, error) {
 	named, err := person.At(ctx, k.trail, e.Places)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	e.Person = person.Join(e.Person, named)
-	_, err = k.advance(ctx, e, trilha.Actor{})
-	return err
+	return k.advance(ctx, e, trilha.Actor{})
 }
 
 // erasureChunk is how many records one trilha.erased record speaks of, at most.
@@ -179,7 +187,7 @@ func (k *Keeper) advance(ctx context.Context, e *erasure, by trilha.Actor) (*era
 			return err
 		}
 		if pending := s.erasure(e.id); pending != nil {
-			pending.Person, pending.version, pending.due = e.Person, p.version, p.due
+			pending.Person, pending.version, pending.due, pending.deferred = e.Person, p.version, p.due, p.deferrals()
 		}
 		return nil
 	})

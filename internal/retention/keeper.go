@@ -179,7 +179,7 @@ func (k *Keeper) apply(ctx context.Context, r *trail.Stored) (err error) {
 			hold.LiftedAt, hold.LiftedBy, s.version = r.Seal.RecordedAt, r.Tree.TextAt("actor", "id"), s.version+1
 		}
 	case erasureRequested:
-		e := &erasure{id: subject}
+		e := &erasure{id: subject, requestedAt: r.Seal.RecordedAt, requestedBy: r.Tree.TextAt("actor", "id")}
 		e.erasureFacts, err = r.Metadata[erasureFacts]()
 		s.erasures = append(s.erasures, e)
 	case erasureDeferred:

@@ -409,6 +409,8 @@ page.person.say_what_is: Say what is kept about a person, or erase their data. T
 page.person.persons_identifiers_one: The person's identifiers, one on each line
 page.person.give_all_that: "Give all that you have: account id, CPF, e-mail, phone. Trilha does not link one to another."
 page.person.see_what_is: See what is kept
+page.person.pending_erasures: Erasures that are not complete
+page.person.requested_by_on: "Requested by {{.Who}} on {{.Time}}."
 page.person.erased: Erased
 page.person.what_would_be: What would be erased
 page.person.values: Values

@@ -409,6 +409,8 @@ page.person.say_what_is: Informe o que é guardado sobre uma pessoa, ou elimine 
 page.person.persons_identifiers_one: Os identificadores da pessoa, um por linha
 page.person.give_all_that: "Informe todos os que tiver: id da conta, CPF, e-mail, telefone. O Trilha não liga um ao outro."
 page.person.see_what_is: Ver o que é guardado
+page.person.pending_erasures: Eliminações ainda não concluídas
+page.person.requested_by_on: "Pedida por {{.Who}} em {{.Time}}."
 page.person.erased: Eliminado
 page.person.what_would_be: O que seria eliminado
 page.person.values: Valores
