@@ -3,8 +3,10 @@ package checks
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/findings"
@@ -34,9 +36,11 @@ func (r *Runner) endingsJob() *job {
 			return err
 		}
 		var problems []findings.Problem
+		starts := startSet{}
 		err = r.eachAct(ctx, old.indexes, func(a *act.Act, _ *trail.Stored) {
 			for externalID, start := range unended(a) {
 				if start.Entry.Index < p.Next && rule.covers(start.Action()) {
+					starts.add(start.Entry.Index, start)
 					problems = append(problems, findings.Problem{
 						Key:    findings.Key{Kind: findings.NeverEnded, Name: fmt.Sprintf("%d %s", firstIndex(a), externalID)},
 						Action: strings.Clone(start.Action()), Detail: detail, Records: []int64{start.Entry.Index},
@@ -44,9 +48,44 @@ func (r *Runner) endingsJob() *job {
 				}
 			}
 		})
-		p.change.Raise = slices.Values(problems)
+		if err != nil {
+			return err
+		}
+		isEnded, err := r.endedElsewhere(ctx, starts)
+		p.change.Raise = slices.Values(slices.DeleteFunc(problems, func(problem findings.Problem) bool { return isEnded[problem.Records[0]] }))
 		return err
 	})
+}
+
+// A startSet has, by external id, when each of some records' executions started.
+type startSet map[string]map[int64]time.Time
+
+func (s startSet) add(index int64, start *act.Step) {
+	id := strings.Clone(externalIDOf(&start.Stored))
+	if id == "" || act.IsWithheld(id) {
+		return
+	}
+	if s[id] == nil {
+		s[id] = map[int64]time.Time{}
+	}
+	s[id][index] = start.Time()
+}
+
+// endedElsewhere returns the starts whose end shares only their external id with them.
+func (r *Runner) endedElsewhere(ctx context.Context, starts startSet) (map[int64]bool, error) {
+	isEnded := map[int64]bool{}
+	for e, err := range (act.Source{Trail: r.Trail}).Scan(ctx, slices.Collect(maps.Keys(starts)), record.ExternalID) {
+		if err != nil {
+			return nil, err
+		}
+		if status := e.Tree.TextAt("execution", "status"); status == "" || status == started {
+			continue
+		}
+		for index, at := range starts[externalIDOf(e)] {
+			isEnded[index] = isEnded[index] || !at.After(e.Time())
+		}
+	}
+	return isEnded, nil
 }
 
 // unended returns the last start of each of a's executions that has no end, by external id.

@@ -155,6 +155,22 @@ func TestStartedAndNeverEnded(t *testing.T) {
 	w.want()
 }
 
+func TestAnEndThatSharesOnlyTheExternalID(t *testing.T) {
+	w := newWorld(t, checks.Options{})
+	ran := func(id, action, status, externalID string) string {
+		return event(id, action, execution(fmt.Sprintf(`"status":%q,"external_id":%q`, status, externalID)))
+	}
+	w.record(ran("1", "pay", "started", "E1"), ran("2", "settle", "ok", "E1"), ran("3", "pay", "started", "E2"), ran("4", "settle", "error", "E3"))
+	w.after(time.Minute)
+	w.record(ran("5", "retry", "started", "E3"))
+	w.after(time.Hour)
+	w.after(time.Hour)
+	w.want("never_ended pay E2", "never_ended retry E3")
+	w.record(ran("6", "settle", "ok", "E2"))
+	w.after(time.Minute)
+	w.want("never_ended retry E3")
+}
+
 func TestASourceThatGoesSilent(t *testing.T) {
 	w := newWorld(t, checks.Options{Settings: checks.Settings{
 		Integrity: checks.Integrity{IsOff: true}, SilentSource: checks.Silence{Except: []string{"support"}},

@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/trilha-audit/trilha/internal/act"
@@ -46,17 +47,23 @@ func (r *Runner) mended(ctx context.Context) (ids []string, err error) {
 		indexes = append(indexes, f.Records...)
 	}
 	isSound := map[findings.Kind]map[int64]bool{findings.Incomplete: {}, findings.NeverEnded: {}}
+	waiting := startSet{}
 	err = r.eachAct(ctx, indexes, func(a *act.Act, _ *trail.Stored) {
 		isComplete, starts := len(a.Missing(r.Rules)) == 0, unended(a)
 		for _, e := range a.Events {
 			isSound[findings.Incomplete][e.Entry.Index] = isComplete
 			isSound[findings.NeverEnded][e.Entry.Index] = starts[externalIDOf(e)] == nil
+			if start := starts[externalIDOf(e)]; start != nil {
+				waiting.add(e.Entry.Index, start)
+			}
 		}
 	})
+	isEnded, failure := r.endedElsewhere(ctx, waiting)
+	maps.Copy(isSound[findings.NeverEnded], isEnded)
 	for _, f := range open {
 		if !slices.ContainsFunc(f.Records, func(index int64) bool { return !isSound[f.Kind][index] }) {
 			ids = append(ids, f.ID)
 		}
 	}
-	return ids, err
+	return ids, errors.Join(err, failure)
 }
