@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"net/url"
@@ -87,7 +88,19 @@ func (s *Session) readOne(ctx context.Context, reading *reading, eventID string)
 	if err := reading.recordUnordered(ctx, nil); err != nil {
 		return nil, err
 	}
-	return nil, refusal.New(refusal.NotFound, "this trail has no event with that id; search for it by other fields")
+	return nil, s.explainAbsence(ctx, eventID, refusal.New(refusal.NotFound, "this trail has no event with that id; search for it by other fields"))
+}
+
+// explainAbsence tells of a removal only to one who sees every action, since the record's is no longer known.
+func (s *Session) explainAbsence(ctx context.Context, eventID string, otherwise error) error {
+	if !s.token.holds(ReadAll) || !s.token.mayTouch("*") {
+		return otherwise
+	}
+	index, isRemoved, err := s.gate.Trail.FindRemoved(ctx, eventID)
+	if !isRemoved {
+		return cmp.Or(err, otherwise)
+	}
+	return refusal.New(refusal.NotFound, "the event with that id was record %d, which has expired or been removed; a search for the action trilha.removed says when and why", index)
 }
 
 // Reveal returns an event as it was sent, but for its credentials and seen.

@@ -141,7 +141,7 @@ func (t *telling) find(ctx context.Context) (v view, err error) {
 		t.Found, err = story.Find(ctx, s.acts(v), t.spellings(v, t.order.ID), t.order.As)
 	}
 	if err == nil && len(t.Acts) == 0 {
-		err = cmp.Or(t.recordUnordered(ctx, nil), error(refusal.New(refusal.NotFound,
+		err = cmp.Or(t.recordUnordered(ctx, nil), s.explainAbsence(ctx, t.order.ID, refusal.New(refusal.NotFound,
 			"this trail has no event, flow, execution, job, trace or subject with that id; search for it by other fields")))
 	}
 	return v, err
@@ -180,6 +180,9 @@ func (t *telling) gather(ctx context.Context, v view) (err error) {
 	t.Actions, t.Zone, t.IsLimited, t.IsConfidential = g.settings.Actions, g.settings.Zone, !s.token.mayTouch("*"), g.isConfidential
 	if v == allowedFields {
 		t.Allows = isAllowed
+	}
+	if t.MayLackRemoved, err = t.HasRemovedNearby(ctx, g.Trail); err != nil {
+		return err
 	}
 	if s.seesAuthority() {
 		holders, err := g.grants.Holders(ctx, g.Trail)

@@ -3,10 +3,13 @@ package story
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trilha-audit/trilha/internal/act"
+	"github.com/trilha-audit/trilha/internal/index"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/trail"
@@ -111,4 +114,20 @@ func (f Found) Indexes() (indexes []int64) {
 	}
 	slices.Sort(indexes)
 	return indexes
+}
+
+// HasRemovedNearby reports whether records are gone from around when these acts were
+// recorded. A removed record leaves no sign of its act, so its time is all there is to go by.
+func (f Found) HasRemovedNearby(ctx context.Context, t *trail.Trail) (bool, error) {
+	const margin = 90 * 24 * time.Hour
+	nearby := index.Span{Min: math.MaxInt64, Max: math.MinInt64}
+	for _, r := range f.Events() {
+		nearby.Min = min(nearby.Min, record.Instant(r.Seal.RecordedAt.Add(-margin)))
+		nearby.Max = max(nearby.Max, record.Instant(r.Seal.RecordedAt.Add(margin)))
+	}
+	hits, err := t.Search(ctx, index.Query{
+		All:  [][]index.Term{{record.Trait.Term(record.TraitRemoved)}},
+		Time: index.Always, RecordedAt: nearby, Size: t.Head().Size,
+	}, 1)
+	return len(hits) > 0, err
 }

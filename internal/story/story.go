@@ -33,6 +33,8 @@ type Telling struct {
 	// Revealed has, by index, the events with their personal data. It changes what
 	// is told, never what is judged.
 	Revealed map[int64]Revealed
+	// MayLackRemoved says that records from around that time have expired or been removed.
+	MayLackRemoved bool
 
 	// Allows, if set, has the only dotted paths that the reader may see.
 	Allows func(path string) bool
@@ -127,6 +129,7 @@ func (t *teller) notes() (notes []trilha.Statement) {
 	for _, as := range t.AlsoAs {
 		note(true, "also", "Taken", t.Say("kind."+t.As), "Also", t.Say("kind."+as), "As", as)
 	}
+	note(t.MayLackRemoved, "removed")
 	note(t.Allows != nil, "fields")
 	note(t.IsLimited, "limited")
 	note(t.Reads == nil, "readers")

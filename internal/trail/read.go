@@ -115,6 +115,20 @@ func (t *Trail) Find(ctx context.Context, eventID string) (*Stored, error) {
 	return nil, nil
 }
 
+// FindRemoved returns the index of the removed record that had an event id.
+func (t *Trail) FindRemoved(ctx context.Context, eventID string) (at int64, isFound bool, err error) {
+	found, err := t.Having(ctx, []index.Term{record.EventID.Term(eventID)})
+	if err != nil {
+		return 0, false, err
+	}
+	for e, err := range t.log.Read(ctx, slices.Values(found)) {
+		if err != nil || e.isRemoved() && e.Trace.ID() == record.HashID(eventID) {
+			return e.Index, err == nil, err
+		}
+	}
+	return 0, false, nil
+}
+
 // Having returns, in ascending order, the indexes of the records that may have any of terms.
 func (t *Trail) Having(ctx context.Context, terms []index.Term) ([]int64, error) {
 	return t.index.Lookup(ctx, terms)

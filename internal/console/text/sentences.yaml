@@ -52,6 +52,7 @@
 
 # Searching
 "this trail has no event with that id; search for it by other fields": "esta trilha não tem evento com esse id; busque por outros campos"
+"the event with that id was record %d, which has expired or been removed; a search for the action trilha.removed says when and why": "o evento com esse id era o registro %d, que expirou ou foi removido; uma busca pela ação trilha.removed diz quando e por quê"
 "this trail has no event, flow, execution, job, trace or subject with that id; search for it by other fields": "esta trilha não tem evento, fluxo, execução, job, trace ou objeto com esse id; busque por outros campos"
 "these acts have more than %d events or %d MiB, too much to tell at once; %s": "estes atos têm mais de %d eventos ou %d MiB, o que é demais para uma só história; busque os eventos e abra um ato, ou exporte um pacote de provas"
 "this subject has more than %d events, too many for one history; search or export by subject, a period at a time": "este objeto tem mais de %d eventos, o que é demais para um só histórico; busque ou exporte por objeto, um período de cada vez"

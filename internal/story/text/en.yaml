@@ -174,6 +174,7 @@ how.trilha.person_reported: made a report on a person in it
 how.unknown: 'read it ({{.Action}})'
 
 note.also: 'The id was taken for that of {{.Taken}}. It is also that of {{.Also}} in events that are not told here; ask with as={{.As}} for those.'
+note.removed: Some records from around this time have expired or been removed. Any that belonged to this story are not told, and could explain what seems missing or contradictory.
 note.fields: This access covers only ids, times, versions, status and cost. Whether other evidence is missing was not checked.
 note.limited: This access covers only some actions. Events of other actions are left out, and could explain what seems missing or contradictory.
 note.readers: This access does not cover who has read these events.

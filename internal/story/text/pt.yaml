@@ -174,6 +174,7 @@ how.trilha.person_reported: emitiu o relatório de uma pessoa envolvida
 how.unknown: 'leu registros ({{.Action}})'
 
 note.also: 'O identificador foi tomado como o de {{.Taken}}. Ele também é o de {{.Also}} em eventos que não são contados aqui; para vê-los, peça com as={{.As}}.'
+note.removed: Alguns registros desta época expiraram ou foram removidos. Os que pertenciam a esta história não são contados, e podem explicar o que parece faltar ou ser contraditório.
 note.fields: Este acesso abrange só identificadores, horários, versões, situação e custo. Não foi conferido se faltam outras evidências.
 note.limited: Este acesso abrange só algumas ações. Eventos de outras ações ficam de fora, e podem explicar o que parece faltar ou ser contraditório.
 note.readers: Este acesso não abrange quem leu estes eventos.
