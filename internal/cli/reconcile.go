@@ -39,10 +39,10 @@ type reconcileCmd struct {
 	ExpectRows string `param:"expect_rows" aliases:"expect_rows" placeholder:"N" help:"Refuse a statement with any other number of rows."`
 
 	Query    string `placeholder:"SQL" help:"Instead of a file, the rows of this SELECT. This command runs it, not the server."`
-	Database string `placeholder:"URL" help:"The PostgreSQL database to run --query on. Default: TRILHA_RECONCILE_DATABASE."`
+	Database string `placeholder:"URL" help:"The PostgreSQL database to run --query on (default: TRILHA_RECONCILE_DATABASE)."`
 
-	Label   string   `param:"label" placeholder:"KEY" help:"The BigQuery job label that holds a call's id. Default: trilha_call."`
-	Account []string `param:"account" sep:"none" placeholder:"EMAIL" help:"A BigQuery account whose jobs need an event. Default: every service account. May be repeated."`
+	Label   string   `param:"label" placeholder:"KEY" help:"The BigQuery job label that holds a call's id (default: trilha_call)."`
+	Account []string `param:"account" sep:"none" placeholder:"EMAIL" help:"A BigQuery account whose jobs need an event (default: every service account). May be repeated."`
 }
 
 func (*reconcileCmd) Help() string {

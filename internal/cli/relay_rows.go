@@ -12,7 +12,7 @@ import (
 )
 
 type relayStatusCmd struct {
-	MaxAge time.Duration `default:"5m" help:"How long a row may wait."`
+	MaxAge time.Duration `default:"5m" placeholder:"AGE" help:"How long a row may wait (default: ${default})."`
 }
 
 func (relayStatusCmd) Help() string {
@@ -53,7 +53,7 @@ func (a *app) printOutboxStatus(s outbox.Status) {
 }
 
 type relayListCmd struct {
-	Limit uint16 `default:"100" help:"How many rows to list, oldest first."`
+	Limit uint16 `default:"100" placeholder:"N" help:"How many rows to list, oldest first (default: ${default})."`
 }
 
 func (relayListCmd) Help() string {
@@ -166,7 +166,7 @@ func (cmd relayRetryCmd) Run(ctx context.Context, a *app, parent *relayCmd) erro
 
 type relayDiscardCmd struct {
 	Selection rowSelection `embed:""`
-	Reason    string       `required:"" help:"Why. It is kept for ever, so cite a ticket, not a person."`
+	Reason    string       `required:"" placeholder:"TEXT" help:"Why. It is kept for ever, so cite a ticket, not a person."`
 }
 
 func (relayDiscardCmd) Help() string {

@@ -16,7 +16,7 @@ import (
 
 type searchCmd struct {
 	Filters filters `embed:"" group:"filters"`
-	Limit   int     `default:"100" placeholder:"N" help:"How many events to show: 100 by default, at most 1000. For more, use export."`
+	Limit   int     `default:"100" placeholder:"N" help:"How many events to show: 100 by default, and at most 1,000. For more, use export."`
 	Cursor  string  `placeholder:"CURSOR" help:"Continue an earlier search, with the same filters."`
 }
 

@@ -20,7 +20,7 @@ import (
 type storyFlags struct {
 	ID       string `arg:"" help:"The id of an event, a flow, an execution, a job, a trace or a subject."`
 	As       string `placeholder:"KIND" help:"Take the id only for one of event, flow, external_id, job_id, trace or subject."`
-	Language string `placeholder:"en|pt" help:"English (the default) or Brazilian Portuguese."`
+	Language string `aliases:"lang" placeholder:"en|pt" help:"English (the default) or Brazilian Portuguese."`
 	Reveal   bool   `help:"Include the personal data. Needs --reason and the compliance role."`
 	Reason   string `placeholder:"TEXT" help:"Why it is needed. It is recorded with your name."`
 }
