@@ -80,14 +80,15 @@ func (r *Run) excuse(ctx context.Context) (err error) {
 
 // The causes of a difference.
 const (
-	noEvent      = "no_event"
-	otherAction  = "other_action"
-	noRow        = "no_row"
-	otherAmount  = "amount"
-	otherOutcome = "outcome"
-	severalRows  = "rows"
-	severalActs  = "acts"
-	noPerson     = "no_person"
+	noEvent       = "no_event"
+	otherAction   = "other_action"
+	noRow         = "no_row"
+	otherAmount   = "amount"
+	otherCurrency = "currency"
+	otherOutcome  = "outcome"
+	severalRows   = "rows"
+	severalActs   = "acts"
+	noPerson      = "no_person"
 )
 
 // An entry is one id, with what each side says of it.
@@ -153,6 +154,8 @@ func (l *ledger) judge(e entry) (causes []string) {
 		causes = append(causes, otherOutcome)
 	case e.hasAmounts && !slices.ContainsFunc(e.rows, func(row statement.Row) bool { return agree(row.Amount, l.text(e.amount)) }):
 		causes = append(causes, otherAmount)
+	case l.text(e.currency) != "" && !slices.ContainsFunc(e.rows, func(row statement.Row) bool { return row.Currency == "" || row.Currency == l.text(e.currency) }):
+		causes = append(causes, otherCurrency)
 	}
 	if len(e.rows) > 1 {
 		causes = append(causes, severalRows)
@@ -166,7 +169,7 @@ func agree(a, b string) bool { return (a == "") == (b == "") && money.SameSize(a
 
 var kindOf = map[string]string{
 	noEvent: WithoutEvent, otherAction: WithoutEvent, noRow: WithoutExecution,
-	otherAmount: Mismatched, otherOutcome: Mismatched, severalRows: Duplicated, severalActs: Duplicated,
+	otherAmount: Mismatched, otherCurrency: Mismatched, otherOutcome: Mismatched, severalRows: Duplicated, severalActs: Duplicated,
 	noPerson: string(findings.UnaccountedJob),
 }
 

@@ -95,7 +95,7 @@ type field struct {
 var (
 	judgedFields = []field{
 		{key: "action"}, {key: "correlation_id"}, {key: "corrects"}, {key: "decision"}, {key: "event_id"},
-		{"execution", []field{{key: "amount"}, {key: "external_id"}, {key: "job_id"}, {key: "status"}}},
+		{"execution", []field{{key: "amount"}, {key: "currency"}, {key: "external_id"}, {key: "job_id"}, {key: "status"}}},
 	}
 	party     = []field{{key: "id"}, {key: "type"}}
 	jobFields = slices.Concat(judgedFields[:1], []field{{"actor", party}}, judgedFields[1:], []field{{"on_behalf_of", party}})

@@ -177,6 +177,8 @@ func (l *ledger) rejudge(f findings.Finding) (isOver bool, next []findings.Probl
 		return e.hasPerson, nil
 	case f.Kind == findings.Mismatched && f.Amount == "" && f.Detail == sentences[otherAmount]: // The row had none.
 		return false, nil
+	case f.Detail == sentences[otherCurrency]: // Only a statement has the row's.
+		return false, nil
 	}
 	causes := l.judge(e)
 	if f.Kind == findings.WithoutEvent {

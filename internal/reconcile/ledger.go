@@ -7,6 +7,7 @@ import (
 
 	"github.com/trilha-audit/trilha/internal/act"
 	"github.com/trilha-audit/trilha/internal/jsontree"
+	"github.com/trilha-audit/trilha/internal/money"
 	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/refusal"
 	"github.com/trilha-audit/trilha/internal/search"
@@ -18,7 +19,7 @@ type claim struct {
 	// record is the index of an event that has the id, and time is the outcome's.
 	record, time int64
 	// These are numbers in the ledger's texts.
-	action, status, amount uint32
+	action, status, amount, currency uint32
 	// runs counts the acts that took effect, up to two.
 	runs                        uint8
 	exists, hasEnded, hasPerson bool
@@ -137,7 +138,7 @@ func (l *ledger) claimOf(e *execution, hasPerson bool) claim {
 	o := e.Outcome()
 	c := claim{
 		record: e.record(l.idOf), time: record.Instant(cmp.Or(o.Step, &e.Steps[at]).Time()),
-		action: number(e.Steps[at].Action()), status: number(o.Status), amount: number(o.Amount),
+		action: number(e.Steps[at].Action()), status: number(o.Status), amount: number(o.Amount), currency: number(money.Currency(o.Currency)),
 		exists: true, hasEnded: isEnd(o.Status), hasPerson: hasPerson,
 	}
 	if o.Ran() {
@@ -157,6 +158,7 @@ func (c *claim) merge(other claim) {
 		earlier = other
 	}
 	c.runs, c.amount, c.hasPerson = min(c.runs+earlier.runs, 2), cmp.Or(c.amount, earlier.amount), c.hasPerson || earlier.hasPerson
+	c.currency = cmp.Or(c.currency, earlier.currency)
 }
 
 func (l *ledger) text(n uint32) string { return l.texts.At(int(n)) }

@@ -26,7 +26,7 @@ func event(id string, fields ...string) string {
 	execution := map[string]string{}
 	for field := range strings.FieldsSeq(strings.Join(fields, " ")) {
 		switch key, value, _ := strings.Cut(field, "="); key {
-		case "status", "amount", "job_id":
+		case "status", "amount", "currency", "job_id":
 			execution[key] = value
 		case "id":
 			execution["external_id"] = value
@@ -174,6 +174,15 @@ func TestActsAreJudgedByTheirLastOutcome(t *testing.T) {
 			want(t, run(owner, c.rows), c.want)
 			want(t, run(owner, c.rows, "since=2026-01", "until=2026-02"), c.want)
 		})
+	}
+}
+
+func TestCurrenciesAreComparedWhereBothSidesStateOne(t *testing.T) {
+	s := start(t)
+	s.Record(paid("A", "10.00", "currency=BRL"), paid("B", "10.00", "currency=BRL"), paid("C", "10.00", "currency=USD"), paid("D", "10.00"))
+	r := run(s.Client, "A=R$10,00 B=US$10,00 C=10,00 D=€10,00")
+	if r.Matched != 3 || fmt.Sprint(r.Mismatched) != "[B]" || r.Details[0].Cause != "currency" {
+		t.Errorf("got %s, want only B to differ, by its currency", st.JSON(r))
 	}
 }
 

@@ -87,14 +87,15 @@ func (r *Run) Read() []int64 {
 
 // sentences quote nothing from an event, so that a finding can keep them for ever.
 var sentences = map[string]string{
-	noEvent:      "The statement has it, and no event does.",
-	otherAction:  "The statement has it, and only events of other actions do.",
-	noRow:        "Its act ended ok, and the statement does not have it.",
-	otherAmount:  "The statement's amount is not the act's.",
-	otherOutcome: "The statement has it, and its act did not end ok.",
-	severalRows:  "The statement has it more than once.",
-	severalActs:  "More than one act says that it ran it.",
-	noPerson:     "The job's act names no person.",
+	noEvent:       "The statement has it, and no event does.",
+	otherAction:   "The statement has it, and only events of other actions do.",
+	noRow:         "Its act ended ok, and the statement does not have it.",
+	otherAmount:   "The statement's amount is not the act's.",
+	otherCurrency: "The statement's currency is not the act's.",
+	otherOutcome:  "The statement has it, and its act did not end ok.",
+	severalRows:   "The statement has it more than once.",
+	severalActs:   "More than one act says that it ran it.",
+	noPerson:      "The job's act names no person.",
 }
 
 func (r *Run) describe(e entry, cause string) Difference {

@@ -51,7 +51,7 @@ func (r *Result) IsClean() bool {
 type Difference struct {
 	Kind       string `json:"kind" enum:"without_event,without_execution,mismatched,duplicated"`
 	ExternalID string `json:"external_id"`
-	Cause      string `json:"cause" enum:"no_event,other_action,no_row,amount,outcome,rows,acts" doc:"rows and acts say where an id is repeated."`
+	Cause      string `json:"cause" enum:"no_event,other_action,no_row,amount,currency,outcome,rows,acts" doc:"rows and acts say where an id is repeated."`
 	Detail     string `json:"detail" doc:"The cause, as a sentence in English."`
 
 	Lines           []int  `json:"lines,omitzero" doc:"The first lines of the statement that have the id. In JSON, its rows are counted instead."`

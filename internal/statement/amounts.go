@@ -15,7 +15,7 @@ import (
 // amounts are one column's. Each cell that shows its own decimal mark is read by
 // it, and those cells together settle the ones that do not.
 type amounts struct {
-	// texts are plain, or else unsettled and then a money.Written's Number.
+	// texts are plain, or else unsettled and then a money.Written's Number. A space and a currency may follow.
 	texts              Set
 	sawPoint, sawComma bool
 	// A sheet does not say which cells are numbers. Those that may be settle only each other.
@@ -48,6 +48,9 @@ func (a *amounts) add(line int, c cell, isSheet bool) (uint32, error) {
 		}
 		if text = w.Plain(w.Mark); w.IsAmbiguous() {
 			text, a.ambiguousLine = unsettled+w.Number, cmp.Or(a.ambiguousLine, line)
+		}
+		if currency := money.Currency(c.Text); currency != "" {
+			text += " " + currency
 		}
 	}
 	n, _ := a.texts.Add(text)
@@ -95,10 +98,10 @@ func (a *amounts) settle(decimal string) bool {
 	return a.mark != 0 || a.ambiguousLine == 0
 }
 
-func (a *amounts) plain(n uint32) string {
-	text, isUnsettled := strings.CutPrefix(a.texts.At(int(n)), unsettled)
-	if isUnsettled {
-		return money.Written{Number: text}.Plain(a.mark)
+func (a *amounts) read(r row) Row {
+	text, currency, _ := strings.Cut(a.texts.At(int(r.amount)), " ")
+	if number, isUnsettled := strings.CutPrefix(text, unsettled); isUnsettled {
+		text = money.Written{Number: number}.Plain(a.mark)
 	}
-	return text
+	return Row{int(r.line), text, currency}
 }

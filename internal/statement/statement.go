@@ -59,13 +59,15 @@ type Row struct {
 	Line int
 	// Amount has no sign, and is written as 2300.00. It is empty if the cell was.
 	Amount string
+	// Currency is the ISO code of the one that the amount is written in, if it says.
+	Currency string
 }
 
 // AppendRows appends the rows that have the nth id.
 func (s *Statement) AppendRows(rows []Row, n int) []Row {
-	rows = append(rows, Row{int(s.first[n].line), s.amounts.plain(s.first[n].amount)})
+	rows = append(rows, s.amounts.read(s.first[n]))
 	for _, r := range s.repeats[n] {
-		rows = append(rows, Row{int(r.line), s.amounts.plain(r.amount)})
+		rows = append(rows, s.amounts.read(r))
 	}
 	return rows
 }

@@ -108,6 +108,7 @@
 "The statement has it, and no event does.": "Está no extrato, e nenhum evento o registra."
 "The statement has it, and only events of other actions do.": "Está no extrato, e só eventos de outras ações o registram."
 "Its act ended ok, and the statement does not have it.": "O ato foi concluído, e não está no extrato."
+"The statement's currency is not the act's.": "A moeda do extrato não é a do ato."
 "The statement's amount is not the act's.": "O valor do extrato não é o do ato."
 "The statement has it, and its act did not end ok.": "Está no extrato, e o ato não foi concluído com sucesso."
 "The statement has it more than once.": "Aparece mais de uma vez no extrato."
