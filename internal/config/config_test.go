@@ -102,7 +102,7 @@ func TestPathBeatsTrilhaConfig(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, test := range []struct{ file, env, want string }{
-		{file: "data: d\n\nlisen: :1", want: `line 3: unknown key "lisen"; the keys here are actions, alerts, anchors, behind_tls_proxy,`},
+		{file: "data: d\n\nlisen: :1", want: `line 3: unknown key "lisen"; the keys here are actions, alerts, anchors, archive,`},
 		{file: "tls:\n  certificate: c", want: `line 2: unknown key "tls.certificate"; the keys here are cert, key`},
 		{file: "trails:\n  a:\n    listen: :1", want: `line 3: unknown key "trails.a.listen"`},
 		{file: "trails:\n  Main: {}", want: "line 2: trails.Main: a trail's name"},
