@@ -53,6 +53,8 @@ type workplace struct {
 	log *st.Log
 	// The URLs of its databases, if it has any.
 	postgres, postgresVault string
+	// environ is added to each command's.
+	environ []string
 }
 
 const dataDir = "trilha-data"
@@ -66,6 +68,7 @@ func (w workplace) path(parts ...string) string { return filepath.Join(w.dir, fi
 func (w workplace) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.t.Context(), binary, args...)
 	cmd.Dir, cmd.Env = w.dir, []string{"TZ=UTC", "TRILHA_POSTGRES_URL=" + w.postgres, "TRILHA_POSTGRES_VAULT_URL=" + w.postgresVault}
+	cmd.Env = append(cmd.Env, w.environ...)
 	return cmd
 }
 
