@@ -311,6 +311,26 @@ func TestWhatABucketLacksIsIncomplete(t *testing.T) {
 	}
 }
 
+func TestALaterFormatIsRefusedAndNotTakenForTheEnd(t *testing.T) {
+	w := newWorld(t)
+	w.archive(event("a", "pay", "u"))
+	tt.Append(t, w.trail, event("b", "pay", "u"), event("c", "pay", "u"))
+	head := w.trail.Head()
+	w.put(fmt.Sprintf("audit/%s/%016d-1.seals.gz", head.Origin, head.Size), fmt.Sprintf("{\"v\":2,\"checkpoint\":%q,\"proof\":7}\nnew", head.Signed),
+		minio.PutObjectOptions{Mode: minio.Compliance, RetainUntilDate: time.Now().AddDate(99, 0, 0)})
+	key, err := proof.ParseKey(w.opts.Keys.Public)
+	tt.Must(t, err)
+	if _, err := w.Bucket.Verify(t.Context(), proof.Options{Key: key}); !errors.Is(err, archive.ErrLaterFormat) {
+		t.Errorf("got %v", err)
+	}
+	if known, err := w.Latest(t.Context(), w.trail); err != nil || known.Size != head.Size {
+		t.Errorf("a start would be told %+v, %v", known, err)
+	}
+	// It does no harm once this format has those entries too.
+	w.archive()
+	w.wantWhole()
+}
+
 func TestABucketWithoutLockIsRefused(t *testing.T) {
 	t.Parallel()
 	s3 := s3test.New(t, false)

@@ -21,7 +21,7 @@ func FuzzParseSegment(f *testing.F) {
 	}
 	path, err := t.Prover(f.Context(), 3)(2)
 	tt.Must(f, err)
-	line, err := json.Marshal(header{Version: 1, Checkpoint: string(t.Head().Signed), Proof: path})
+	line, err := json.Marshal(header{stamp{Version: 1, Checkpoint: string(t.Head().Signed)}, path})
 	tt.Must(f, err)
 	key, err := proof.ParseKey(t.PublicKey())
 	tt.Must(f, err)
@@ -34,7 +34,7 @@ func FuzzParseSegment(f *testing.F) {
 	f.Add(span{1, 3}.name(sealsPart), bytes.Replace(good, []byte(`"recorded_at":"2`), []byte(`"recorded_at":"1`), 1))
 	f.Fuzz(func(t *testing.T, name string, text []byte) {
 		if s, _, ok := parseName(name); ok {
-			if seg := parseSegment(s, text, key); seg != nil && !slices.EqualFunc(seg.lines, seals[s.first:s.end], bytes.Equal) {
+			if seg := parseSegment(s, text, key); seg != nil && !seg.isLater && !slices.EqualFunc(seg.lines, seals[s.first:s.end], bytes.Equal) {
 				t.Errorf("accepted %q", text)
 			}
 		}

@@ -123,8 +123,6 @@ func (l *Log) last(ctx context.Context, near int64, isWanted func(*segment) bool
 	return nil, nil
 }
 
-func anySegment(*segment) bool { return true }
-
 // An Extent says how far an archive goes.
 type Extent struct {
 	// Whole is the last checkpoint up to which it has the entries. It is zero until there is one.
@@ -136,12 +134,20 @@ type Extent struct {
 // ErrEmpty is a bucket with no segment of the trail.
 var ErrEmpty = errors.New("the archive has nothing of the trail with that key; check its address and prefix, and the key")
 
+// ErrLaterFormat is an archive whose end this release cannot read.
+var ErrLaterFormat = fmt.Errorf("a later release wrote the archive's end, in a format after %d; upgrade Trilha", FormatVersion)
+
 // Extent is quickest if the archive ends near that index.
 func (l *Log) Extent(ctx context.Context, near int64) (extent Extent, err error) {
 	if err := l.bucket.CheckLock(ctx); err != nil {
 		return Extent{}, err
 	}
+	var unread int64
 	whole, err := l.last(ctx, near, func(s *segment) bool {
+		if s.isLater {
+			unread = max(unread, s.end)
+			return false
+		}
 		if s.head.Size > extent.Latest.Size {
 			extent.Latest = s.head
 		}
@@ -150,7 +156,9 @@ func (l *Log) Extent(ctx context.Context, near int64) (extent Extent, err error)
 	if whole != nil {
 		extent.Whole = whole.head
 	}
-	if err == nil && extent.Latest.Signed == nil {
+	if err == nil && unread > extent.Whole.Size {
+		err = ErrLaterFormat
+	} else if err == nil && extent.Latest.Signed == nil {
 		err = ErrEmpty
 	}
 	return extent, err

@@ -118,6 +118,7 @@ func (l *Log) fetchAhead(ctx context.Context, after int64) iter.Seq[fetched] {
 // fetch knows a record by its hash, so it does not matter who wrote the version that has it.
 func (l *Log) fetch(ctx context.Context, s listed) (f fetched) {
 	f.segments, f.err = l.open(ctx, s)
+	f.segments = slices.DeleteFunc(f.segments, func(s *segment) bool { return s.isLater })
 	f.records = map[proof.Hash][]byte{}
 	missing := map[string]map[proof.Hash]bool{}
 	for _, seg := range f.segments {

@@ -28,7 +28,13 @@ type segment struct {
 	head  Head
 	lines [][]byte
 	seals []proof.Seal
+	// isLater is one in a later format, of which only the head is read.
+	isLater bool
 }
+
+// FormatVersion is that of a segment. Every later one must keep the name of the
+// seals and the fields of a stamp, so that this release knows what it cannot read.
+const FormatVersion = 1
 
 // A Head is a checkpoint in the archive, whose signature has been checked.
 type Head struct {
@@ -70,29 +76,44 @@ func parseName(name string) (s span, part string, ok bool) {
 
 // A header proves that the segment's last seal, which links to all before it, is in a signed log.
 type header struct {
-	Version    int              `json:"v"`
-	Checkpoint string           `json:"checkpoint"`
-	Proof      tlog.RecordProof `json:"proof"`
+	stamp
+	Proof tlog.RecordProof `json:"proof"`
+}
+
+// A stamp is what a header has in every format.
+type stamp struct {
+	Version    int    `json:"v"`
+	Checkpoint string `json:"checkpoint"`
 	// Handovers lead from the trail's first key to the one that signed.
 	Handovers []string `json:"handovers,omitempty"`
+}
+
+func (s stamp) handovers() (notes [][]byte) {
+	for _, handover := range s.Handovers {
+		notes = append(notes, []byte(handover))
+	}
+	return notes
 }
 
 // parseSegment returns nil unless text is the seals of s in a log that key signed.
 func parseSegment(s span, text []byte, key note.Verifier) *segment {
 	first, rest, _ := bytes.Cut(text, []byte("\n"))
 	var h header
-	if json.Unmarshal(first, &h) != nil || h.Version != proof.FormatVersion {
+	if json.Unmarshal(first, &h.stamp) != nil || h.Version < FormatVersion {
 		return nil
 	}
-	seg := &segment{span: s, head: Head{Signed: []byte(h.Checkpoint)}}
-	for _, handover := range h.Handovers {
-		seg.head.handovers = append(seg.head.handovers, []byte(handover))
-	}
+	seg := &segment{span: s, head: Head{Signed: []byte(h.Checkpoint), handovers: h.handovers()}, isLater: h.Version > FormatVersion}
 	keys, err := proof.FollowKeys(key, seg.head.handovers)
 	if err == nil {
 		seg.head.Checkpoint, err = keys.OpenCheckpoint(seg.head.Signed)
 	}
-	if err != nil || seg.head.Origin != key.Name() {
+	if err != nil || seg.head.Origin != key.Name() || seg.head.Size < s.end {
+		return nil
+	}
+	if seg.isLater {
+		return seg
+	}
+	if json.Unmarshal(first, &h) != nil {
 		return nil
 	}
 	var last proof.Hash

@@ -55,7 +55,7 @@ func (a Archiver) Latest(ctx context.Context, t *trail.Trail) (anchor.Known, err
 		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
 		defer cancel()
 	}
-	last, err := l.last(ctx, size, anySegment)
+	last, err := l.last(ctx, size, func(*segment) bool { return true })
 	if last == nil && len(found) > 0 {
 		last = found[0]
 	}
@@ -89,12 +89,13 @@ func (a Archiver) Publish(ctx context.Context, t *trail.Trail, _ trail.Head) (an
 	return anchor.Evidence{}, err
 }
 
-// archived returns how many of t's entries the bucket has.
+// archived returns how many of t's entries the bucket has in this format. Anyone can
+// put a later version on a public checkpoint, so that must not stop the archiving.
 func (l *Log) archived(ctx context.Context, t *trail.Trail) (int64, error) {
 	if err := l.bucket.CheckLock(ctx); err != nil {
 		return 0, err
 	}
-	last, err := l.last(ctx, t.Head().Size, anySegment)
+	last, err := l.last(ctx, t.Head().Size, func(s *segment) bool { return !s.isLater })
 	if err != nil || last == nil {
 		return 0, err
 	}
@@ -147,7 +148,7 @@ func (l *Log) write(ctx context.Context, t *trail.Trail, d *draft, head trail.He
 	if err != nil {
 		return err
 	}
-	h := header{Version: proof.FormatVersion, Checkpoint: string(head.Signed), Proof: path}
+	h := header{stamp{Version: FormatVersion, Checkpoint: string(head.Signed)}, path}
 	for _, handover := range t.Handovers(head.Size) {
 		h.Handovers = append(h.Handovers, string(handover))
 	}

@@ -31,6 +31,9 @@ type File struct {
 // ErrDamaged is a file that no server wrote, or not as it now is.
 var ErrDamaged = errors.New("it is not a whole backup, as trilha backup writes one")
 
+// ErrLaterFormat is a file that this release cannot read.
+var ErrLaterFormat = errors.New("a later release wrote it, in backup format")
+
 // maxPartBytes is more than any record or vault entry.
 const maxPartBytes = 256 << 20
 
@@ -49,11 +52,15 @@ func open(source io.ReaderAt, size int64) (*File, error) {
 		return nil, ErrDamaged
 	}
 	var m manifest
-	if text, err := readSmall(files, manifestName); err != nil || json.Unmarshal(text, &m) != nil || m.Version < formatVersion {
-		return nil, ErrDamaged
+	var format struct {
+		Version int `json:"v"`
 	}
-	if m.Version > formatVersion {
-		return nil, errors.New("a later release wrote it; upgrade Trilha")
+	text, err := readSmall(files, manifestName)
+	if err == nil && json.Unmarshal(text, &format) == nil && format.Version > FormatVersion {
+		return nil, fmt.Errorf("%w %d, and this one reads %d; upgrade Trilha", ErrLaterFormat, format.Version, FormatVersion)
+	}
+	if err != nil || json.Unmarshal(text, &m) != nil || m.Version != FormatVersion {
+		return nil, ErrDamaged
 	}
 	return &File{m.Trails, source, files}, nil
 }

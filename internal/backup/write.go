@@ -24,12 +24,14 @@ import (
 	"github.com/trilha-audit/trilha/internal/vault"
 )
 
+// FormatVersion is that of a backup. Every later one must keep it where it is in backup.json.
+const FormatVersion = 1
+
 const (
-	formatVersion = 1
-	manifestName  = "backup.json"
-	vaultSuffix   = ".vault"
-	logSuffix     = ".zip"
-	tracesSuffix  = ".traces"
+	manifestName = "backup.json"
+	vaultSuffix  = ".vault"
+	logSuffix    = ".zip"
+	tracesSuffix = ".traces"
 )
 
 type manifest struct {
@@ -49,7 +51,7 @@ type Trail struct {
 // Write streams the trails while they take appends. Each is whole as of one
 // checkpoint. After an error the zip is left unfinished, so that no reader opens it.
 func Write(ctx context.Context, w io.Writer, trails []*trail.Trail) error {
-	out, m := writer{zip.NewWriter(bufio.NewWriterSize(w, 64<<10))}, manifest{Version: formatVersion}
+	out, m := writer{zip.NewWriter(bufio.NewWriterSize(w, 64<<10))}, manifest{Version: FormatVersion}
 	for _, t := range trails {
 		head, err := out.addTrail(ctx, t)
 		if err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -25,7 +26,7 @@ type restoreCmd struct {
 func (restoreCmd) Help() string {
 	return `It adds what the archive has beyond the backup, carries out again every erasure and removal in the log, and verifies the result. It replaces nothing and signs nothing, so it is safe to try: only serve a restored folder once the old server is gone for good.
 
-The exit code is 1 if a trail was restored but may not be continued, since it is behind what was published or its signing key is lost.
+The exit code is 1 if a trail was restored but may not be continued, since it is behind what was published or its signing key is lost, or if the keys are too old for a trail or a successor.
 
 Examples:
 
@@ -53,6 +54,9 @@ func (cmd restoreCmd) Run(ctx context.Context, a *app) error {
 			defer func() { _ = file.Close() }()
 			order.File, err = backup.Open(file)
 		}
+		if errors.Is(err, backup.ErrLaterFormat) {
+			return fmt.Errorf("cannot restore from %s: %w", cmd.File, err)
+		}
 		if err != nil {
 			return fmt.Errorf("cannot restore from %s: %w; check its path, or take another backup", cmd.File, withoutPath(err))
 		}
@@ -69,7 +73,7 @@ func (cmd restoreCmd) Run(ctx context.Context, a *app) error {
 		a.printRestored(restored, cfg)
 	}
 	for _, t := range restored {
-		if t.Refused != "" {
+		if t.Refused != "" || len(t.LeftOut) > 0 {
 			return exitCode(1)
 		}
 	}
@@ -89,9 +93,13 @@ func (a *app) printRestored(restored []server.RestoredTrail, cfg config.Config) 
 		if t.NewVaultKey {
 			a.printf("  Its vault has a new key, so back up the keys again.\n")
 		}
+		for _, what := range t.LeftOut {
+			isServable = false
+			a.printf("  NOT RESTORED: %s. Restore again with a later copy of the keys.\n", what)
+		}
 		if t.Refused != "" {
 			isServable = false
-			a.printf("  REFUSED: %s.\n  It can be verified and exported, but never signed again. The way on is a successor that states the gap:\n", t.Refused)
+			a.printf("  REFUSED: %s.\n  It can be verified and exported, but not served. Look for a later backup or copy of the keys.\n  Failing that, the way on is a successor that states the gap:\n", t.Refused)
 			a.printf("    %s\n", shellWords(a.program, "successor", "--data", cfg.Data, "--trail", t.Name, "--reason", "WHY"))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 
 	"github.com/trilha-audit/trilha/internal/access"
+	"github.com/trilha-audit/trilha/internal/archive"
+	"github.com/trilha-audit/trilha/internal/backup"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
 	"github.com/trilha-audit/trilha/internal/store/postgres"
@@ -100,5 +102,8 @@ func (ts *trails) Ready(ctx context.Context) error {
 // Formats returns the version of each stored format that this program writes. It refuses later ones.
 func Formats() map[string]int {
 	log, vault := postgres.SchemaVersions()
-	return map[string]int{"bundle": proof.FormatVersion, "data_folder": embedded.FormatVersion, "postgres_log": log, "postgres_vault": vault}
+	return map[string]int{
+		"archive": archive.FormatVersion, "backup": backup.FormatVersion, "bundle": proof.FormatVersion,
+		"data_folder": embedded.FormatVersion, "postgres_log": log, "postgres_vault": vault,
+	}
 }

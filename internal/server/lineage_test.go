@@ -365,9 +365,15 @@ func TestASuccessorIsArchivedAndRestoredWithItsPredecessor(t *testing.T) {
 	rotate(s.Client)
 	head := stopArchived(s)
 
+	if _, main := restore(t, s.Config, order); len(main.LeftOut) != 1 || !strings.Contains(main.LeftOut[0], "as its successor") {
+		t.Errorf("the predecessor's keys give %+v", main)
+	}
 	order.Keys = copyKeys(t, s)
+	if _, main := restore(t, s.Config, server.RestoreOrder{Keys: order.Keys}); main.Checkpoint != head || main.VaultLost != 1 {
+		t.Errorf("the archive alone gives %+v", main)
+	}
 	cfg, main := restore(t, s.Config, order)
-	if main.Checkpoint != head || main.Refused != "" || main.FromBackup == 0 {
+	if main.Checkpoint != head || main.Refused != "" || main.LeftOut != nil || main.FromBackup == 0 {
 		t.Fatalf("the predecessor's backup and the successor's archive give %+v", main)
 	}
 	wantVerified(st.Start(t, cfg).With(s.Token), done.PublicKey, before, 2)

@@ -43,6 +43,8 @@ type RestoredTrail struct {
 	NewVaultKey bool  `json:"new_vault_key,omitzero"`
 	// HoldsToRenew cover every record, since their pseudonyms are lost.
 	HoldsToRenew []string `json:"holds_to_renew,omitzero"`
+	// LeftOut says what there is a sign of, and no key for.
+	LeftOut []string `json:"left_out,omitzero"`
 	// Refused says why no server may continue the trail.
 	Refused string `json:"refused,omitzero"`
 }

@@ -381,6 +381,19 @@ func TestRestoreRefusals(t *testing.T) {
 	}
 }
 
+func TestATrailThatTheKeysLackIsNotLeftOutInSilence(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, withArchive(t, st.Config(t)))
+	s.NewTrail("early")
+	order := backUp(t, s)
+	s.NewTrail("late")
+	stopArchived(s)
+	_, restored, err := tryRestore(t, s.Config, order)
+	if st.Check(t, err); len(restored) != 2 || len(restored[1].LeftOut) != 1 || !strings.Contains(restored[1].LeftOut[0], "the trail late") {
+		t.Errorf("got %+v", restored)
+	}
+}
+
 func TestAServerRefusesABucketWithoutLock(t *testing.T) {
 	t.Parallel()
 	cfg := st.EmbeddedConfig(t)

@@ -11,6 +11,8 @@ import (
 	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/archive"
 	"github.com/trilha-audit/trilha/internal/backup"
+	"github.com/trilha-audit/trilha/internal/index"
+	"github.com/trilha-audit/trilha/internal/record"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
 	"github.com/trilha-audit/trilha/internal/trail"
 	"github.com/trilha-audit/trilha/internal/vault"
@@ -36,7 +38,34 @@ func (r *restore) rebuild(ctx context.Context, done *RestoredTrail) error {
 		return err
 	}
 	done.Checkpoint, done.VaultLost = string(t.Head().Signed), report.VaultLost
+	if err := r.findLeftOut(ctx, done, t); err != nil {
+		return err
+	}
 	return r.compare(ctx, done, t, archived)
+}
+
+// findLeftOut looks for what was started after the keys were copied.
+func (r *restore) findLeftOut(ctx context.Context, done *RestoredTrail, t *trail.Trail) error {
+	found, err := t.Having(ctx, []index.Term{record.Action.Term(actionTrailCreated)})
+	if err != nil {
+		return err
+	}
+	for created, err := range t.Records(ctx, slices.Values(found)) {
+		if err != nil {
+			return err
+		}
+		if name := created.Tree.TextAt("subject", "id"); created.Action() == actionTrailCreated && !r.folder.has(keysDir, name) {
+			done.LeftOut = append(done.LeftOut, "the trail "+name+", whose creation this one records")
+		}
+	}
+	if r.bucket == nil {
+		return nil
+	}
+	successors, err := r.bucket.Successors(ctx, t.Head().Origin)
+	for _, origin := range successors {
+		done.LeftOut = append(done.LeftOut, origin+", which is in the archive as its successor")
+	}
+	return err
 }
 
 func (r *restore) inBackup(name string) (t backup.Trail) {

@@ -158,6 +158,8 @@ func (ts *trails) Authenticate(ctx context.Context, secret, route string) (*acce
 	return gate.Authenticate(ctx, secret, route)
 }
 
+const actionTrailCreated = "trilha.trail_created"
+
 var trailName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
 func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name string) (api.NewTrail, error) {
@@ -176,7 +178,7 @@ func (ts *trails) CreateTrail(ctx context.Context, by *access.Session, name stri
 			return cmp.Or[error](err, refusal.New(refusal.Conflict, "there is already a trail named %s; choose another name", name).At("/name"))
 		}
 		// First, so that no trail exists without a record of who asked for it.
-		_, err := by.Record(ctx, trail.Act{Action: "trilha.trail_created", Subject: trilha.Ref{Type: "trail", ID: name}})
+		_, err := by.Record(ctx, trail.Act{Action: actionTrailCreated, Subject: trilha.Ref{Type: "trail", ID: name}})
 		if err == nil {
 			ownerToken, err = ts.create(ctx, name)
 		}
