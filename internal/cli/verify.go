@@ -168,6 +168,8 @@ func (cmd verifyCmd) print(a *app, report proof.Report) {
 	}
 	if report.AttestedSize > 0 {
 		row("Outside evidence", fmt.Sprintf("covers the first %d of %d", report.AttestedSize, report.Size))
+	} else if cmd.Bundle != "" {
+		row("Outside evidence", "none was given; see --checkpoint, --witnesses and --timestamp-roots")
 	} else {
 		row("Outside evidence", `none; give someone else the output of "trilha checkpoint", to use later as --checkpoint`)
 	}
