@@ -126,7 +126,7 @@ func (s *Session) Activity(ctx context.Context, since, until string) (*search.Hi
 // Masked returns a filter's value as the caller may be shown it, whoever typed it.
 func (s *Session) Masked(ctx context.Context, filter, value string) string {
 	r := s.newRedactor(ctx)
-	masked := value
+	var masked string
 	if filter == "where" {
 		if _, err := search.ParseComparison(value); err == nil {
 			masked = r.comparison(value)

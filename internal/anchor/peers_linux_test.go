@@ -96,7 +96,7 @@ func (w workshop) startLitewitness(fingerprint, trailKey string) peer {
 // addressOf is for a program that does not say which port it was given.
 func addressOf(pid int) string {
 	files, _ := must(procfs.NewProc(pid)).FileDescriptorTargets()
-	for _, socket := range must(must(procfs.NewDefaultFS()).NetTCP()) {
+	for _, socket := range must(must(procfs.NewDefaultFS()).NetTCP()) { //nolint:staticcheck // Netlink is for many sockets, and would be a dependency.
 		if slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
 			return fmt.Sprint("http://127.0.0.1:", socket.LocalPort)
 		}

@@ -87,7 +87,7 @@ func (c *call) byDay(groups []agents.Group) *search.Histogram {
 	h, calls := &search.Histogram{Unit: "day"}, map[string]int64{}
 	first, last := groups[0].Day, groups[0].Day
 	for _, g := range groups {
-		calls[g.Day], first, last = int64(g.Calls), min(first, g.Day), max(last, g.Day)
+		calls[g.Day], first, last = g.Calls, min(first, g.Day), max(last, g.Day)
 	}
 	for day := first; day <= last; day = addDays(day, 1) {
 		since, sinceErr := search.ParseTime(day, time.Now().In(c.Zone))

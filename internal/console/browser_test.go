@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,7 +133,7 @@ func TestEachRoleSeesOnlyWhatItMay(t *testing.T) {
 		// What is not offered is refused too, and that is recorded.
 		v, refusals := signedIn(t, s, token), 0
 		try := func(name string, allowed []string, answer page) {
-			if isRefused := answer.StatusCode == 403; isRefused == slices.Contains(allowed, name) {
+			if isRefused := answer.StatusCode == http.StatusForbidden; isRefused == slices.Contains(allowed, name) {
 				t.Errorf("%s gets %d from %s", c.role, answer.StatusCode, name)
 			} else if isRefused {
 				refusals++

@@ -50,7 +50,7 @@ func (c *call) readUpToFile() (*multipart.Part, error) {
 		value, err = io.ReadAll(io.LimitReader(part, maxFormBytes/maxFields))
 		c.r.PostForm.Add(part.FormName(), string(value))
 	}
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // A wrapped one is a form that was cut off.
 		return nil, refusal.New(refusal.Invalid, "choose the statement's file")
 	}
 	return nil, unreadableForm(err)

@@ -120,9 +120,10 @@ func (d *document) brief() {
 		d.fact("fact.act", d.Say("began", "ID", a.ID, "At", d.Moment(a.Steps[0].At), "Count", len(a.Steps)))
 		unchecked := 0
 		for _, check := range a.Checks {
-			if check.Result == trilha.Contradicted {
+			switch check.Result {
+			case trilha.Contradicted:
 				d.check(check)
-			} else if check.Result == trilha.NotChecked {
+			case trilha.NotChecked:
 				unchecked++
 			}
 		}

@@ -64,7 +64,7 @@ func TestAResumedStreamIsRecordedUnderItsOwnCall(t *testing.T) {
 	// Its id now belongs to another call, and its result is replayed.
 	r.on(hang)
 	second := r.begin(r.ana, http.MethodPost, toolCall(1, "second", "{}"), session...)
-	defer second.Close() //nolint:errcheck // It is only read.
+	defer second.Close()
 	r.on(func(u *turn) { u.send(response(1, costly)) })
 	r.wantIn(resume("a0"), cpf)
 	replay := r.want("tool_call started", "result ok")[1]

@@ -150,7 +150,7 @@ func (l *ledger) judge(e entry) (causes []string) {
 		causes = append(causes, otherAction)
 	case !e.exists:
 		causes = append(causes, noEvent)
-	case !(act.Outcome{Status: status}).Ran() && !(e.job != nil && e.job.HasFailed && (status == "error" || status == "cancelled")):
+	case !(act.Outcome{Status: status}).Ran() && !e.isFailedJob(status):
 		causes = append(causes, otherOutcome)
 	case e.hasAmounts && !slices.ContainsFunc(e.rows, func(row statement.Row) bool { return agree(row.Amount, l.text(e.amount)) }):
 		causes = append(causes, otherAmount)
@@ -171,6 +171,11 @@ var kindOf = map[string]string{
 	noEvent: WithoutEvent, otherAction: WithoutEvent, noRow: WithoutExecution,
 	otherAmount: Mismatched, otherCurrency: Mismatched, otherOutcome: Mismatched, severalRows: Duplicated, severalActs: Duplicated,
 	noPerson: string(findings.UnaccountedJob),
+}
+
+// isFailedJob reports whether a job failed, as its act says.
+func (e entry) isFailedJob(status string) bool {
+	return e.job != nil && e.job.HasFailed && (status == "error" || status == "cancelled")
 }
 
 func (e entry) isUnaccounted() bool { return e.job != nil && e.job.NeedsEvent && !e.hasPerson }

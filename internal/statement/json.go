@@ -209,8 +209,9 @@ func (j *jsonReader) readMembers(dec *jsontext.Decoder, prefix string, facts map
 	if dec.StackDepth() > jsontree.MaxDepth {
 		return jsontree.ErrTooDeep
 	}
-	token, err := dec.ReadToken()
+	_, err := dec.ReadToken()
 	for err == nil && dec.PeekKind() != '}' {
+		var token jsontext.Token
 		if token, err = dec.ReadToken(); err != nil {
 			break
 		}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -236,14 +237,11 @@ func TestAServerThatFreezesInMidMessageIsEvicted(t *testing.T) {
 
 func TestReadinessProbesTakeOneConnection(t *testing.T) {
 	t.Parallel()
-	s, answers := open(t, Options{URL: pgtest.New(t).URL}), make(chan error)
-	const callers = 200
-	for range callers {
-		go func() { answers <- s.Ready(t.Context()) }()
+	s, probes := open(t, Options{URL: pgtest.New(t).URL}), new(sync.WaitGroup)
+	for range 200 {
+		probes.Go(func() { _ = s.Ready(t.Context()) }) // A loaded machine may make one late.
 	}
-	for range callers {
-		<-answers // A loaded machine may make one late.
-	}
+	probes.Wait()
 	if taken := s.log.leases.Stat().TotalConns(); taken > 2 {
 		t.Errorf("the probes took %d of the leases' connections", taken)
 	}
