@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/trilha-audit/trilha/internal/act"
+	"github.com/trilha-audit/trilha/internal/findings"
 	"github.com/trilha-audit/trilha/internal/trail"
 )
 
@@ -53,13 +54,26 @@ func (r *Runner) judgeActs(ctx context.Context, indexes []int64, judge func(*act
 	if half := len(indexes) / 2; errors.Is(err, act.ErrTooLarge) && half > 0 {
 		return errors.Join(r.judgeActs(ctx, indexes[:half], judge), r.judgeActs(ctx, indexes[half:], judge))
 	} else if errors.Is(err, act.ErrTooLarge) {
-		r.warnOfSize.Do(func() {
-			r.Logger.Warn("an act is too large to be checked; give each act a correlation_id of its own", "record", indexes[0], "max_events", eventsAtOnce)
-		})
-		return nil
+		return r.reportTooLarge(ctx, indexes)
 	}
 	for _, a := range acts {
 		judge(a, a.Events[slices.IndexFunc(a.Events, func(e *trail.Stored) bool { return slices.Contains(indexes, e.Entry.Index) })])
 	}
 	return err
+}
+
+// reportTooLarge keeps an act that was not judged from passing for a sound one.
+func (r *Runner) reportTooLarge(ctx context.Context, indexes []int64) error {
+	var problems []findings.Problem
+	for e, err := range r.Trail.Records(ctx, slices.Values(indexes)) {
+		if err != nil {
+			return err
+		}
+		action := strings.Clone(e.Action())
+		problems = append(problems, findings.Problem{
+			Key: findings.Key{Kind: findings.CheckNotRun, Name: "too large " + action}, Action: action, Records: []int64{e.Entry.Index},
+			Detail: "An act has too many events to be checked; give each act a correlation_id of its own.",
+		})
+	}
+	return r.applyNews(ctx, raising(problems...))
 }

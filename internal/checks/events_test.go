@@ -112,7 +112,7 @@ func TestOneHugeFlowHoldsUpNoOther(t *testing.T) {
 	w.record(many(5001, "a", "chat", flow("always"), `"model":"m"`)...)
 	w.record(event("b", "pay", flow("b"), approved, shown))
 	w.after(grace)
-	w.want("incomplete pay reviewer")
+	w.want("check_not_run chat", "incomplete pay reviewer")
 }
 
 func TestTimesThatAreOff(t *testing.T) {

@@ -40,8 +40,6 @@ type Runner struct {
 	startedWith int64
 	jobs        []*job
 	alerts      *job // nil without a webhook
-
-	warnOfSize sync.Once
 }
 
 // A job is a check, or the sending of alerts.

@@ -124,6 +124,7 @@
 "No event without a source has been recorded": "Nenhum evento sem fonte foi registrado"
 "No new statement has been reconciled since %s, which is more than %s.": "Nenhum extrato novo foi conciliado desde %s, o que passa de %s."
 "The check was due at %s, and had not run by the time that it was due again.": "A conferência estava prevista para %s, e não rodou até o horário da seguinte."
+"An act has too many events to be checked; give each act a correlation_id of its own.": "Um ato tem eventos demais para ser conferido; dê a cada ato o seu próprio correlation_id."
 "The check failed: %s.": "A conferência falhou: %s."
 "The file %s was not reconciled: %s.": "O arquivo %s não foi conciliado: %s."
 "Amounts were not compared. Give --amount-column.": "Os valores não foram comparados. Preencha --amount-column."
