@@ -4,26 +4,62 @@ import (
 	"archive/zip"
 	"net/http"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/api"
+	"github.com/trilha-audit/trilha/internal/config"
+	"github.com/trilha-audit/trilha/internal/pgtest"
 	"github.com/trilha-audit/trilha/internal/retention"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
+	"github.com/trilha-audit/trilha/proof"
 )
 
-// format1.zip is a data folder, with throwaway keys, that has had an erasure, a
-// removal, a hold, rules and a key rotation. It is never made again: every later
-// release must open it as it is.
-func TestAFolderInFormat1Opens(t *testing.T) {
-	t.Parallel()
-	folder, err := zip.OpenReader("testdata/format1.zip")
+// The files in testdata hold one trail, with throwaway keys, that has had an erasure,
+// a removal, a hold, rules and a vault rotation. They are never made again: every
+// later release must open them as they are.
+
+func unpack(t *testing.T, name string) config.Config {
+	folder, err := zip.OpenReader(filepath.Join("testdata", name))
 	st.Check(t, err)
 	cfg := st.EmbeddedConfig(t)
 	st.Check(t, os.CopyFS(cfg.Data, folder))
 	st.Check(t, folder.Close())
-	s := st.Start(t, cfg)
+	return cfg
+}
+
+func TestAFolderInFormat1Opens(t *testing.T) {
+	t.Parallel()
+	mustHoldTheFixture(t, st.Start(t, unpack(t, "format1.zip")))
+}
+
+func TestADatabaseInFormat1Opens(t *testing.T) {
+	t.Parallel()
+	cfg := unpack(t, "postgres1.zip")
+	cfg.Postgres = pgtest.New(t).URL
+	load := exec.Command(pgtest.Program(t, "psql"), "-X", "-v", "ON_ERROR_STOP=1", "-f", filepath.Join(cfg.Data, "dump.sql"), cfg.Postgres)
+	if output, err := load.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	mustHoldTheFixture(t, st.Start(t, cfg))
+}
+
+func TestABundleInFormat1Verifies(t *testing.T) {
+	t.Parallel()
+	key, err := proof.ParseKey(st.ReadFile(t, unpack(t, "format1.zip").Data, "trail.pub"))
+	st.Check(t, err)
+	bundle, closer, err := proof.OpenBundle("testdata/bundle1.zip")
+	st.Check(t, err)
+	defer closer.Close()
+	if report := proof.VerifyBundle(bundle, proof.Options{Key: key}); report.Verdict != proof.Intact || report.Removed.Ordered != 1 {
+		t.Errorf("it verifies as %+v", report)
+	}
+}
+
+func mustHoldTheFixture(t *testing.T, s *st.Server) {
 	s.MustBeIntact()
 
 	if got := s.IDs("person=52998224725") + "," + s.IDs("person=cli_9") + "," + s.IDs("person=bia@example.com"); got != "kept,kept," {
