@@ -162,6 +162,24 @@ func TestDeletingAndOverwritingLoseNothing(t *testing.T) {
 	}
 }
 
+// A listing comes in pages of 1,000 versions, which may end amid those of one object.
+func TestAPageOfDeleteMarkersHidesNothing(t *testing.T) {
+	w := newWorld(t)
+	for _, id := range []string{"a", "b", "c"} {
+		w.archive(event(id, "pay", "u"))
+	}
+	written := w.s3.Versions(t)
+	for i := range 1100 {
+		tt.Must(t, w.s3.RemoveObject(t.Context(), w.s3.Name, written[i%5].Key, minio.RemoveObjectOptions{}))
+	}
+	if got := len(w.s3.Versions(t)); got != len(written)+1100 {
+		t.Errorf("%d versions are listed, want %d", got, len(written)+1100)
+	}
+	w.wantWhole()
+	w.archive(event("d", "pay", "u"))
+	w.wantWhole()
+}
+
 func TestABacklogGoesInSeveralSegments(t *testing.T) {
 	w := newWorld(t)
 	for i := range 5 {

@@ -26,7 +26,7 @@ type restoreCmd struct {
 func (restoreCmd) Help() string {
 	return `It adds what the archive has beyond the backup, carries out again every erasure and removal in the log, and verifies the result. It replaces nothing and signs nothing, so it is safe to try: only serve a restored folder once the old server is gone for good.
 
-The exit code is 1 if a trail was restored but may not be continued, since it is behind what was published or its signing key is lost, or if the keys are too old for a trail or a successor.
+The exit code is 1 if a trail was restored but may not be continued, since it is behind what was published or its signing key is lost, or if something was left out: a trail or a successor that is newer than the keys, or a tail that the archive should have had.
 
 Examples:
 
@@ -95,7 +95,7 @@ func (a *app) printRestored(restored []server.RestoredTrail, cfg config.Config) 
 		}
 		for _, what := range t.LeftOut {
 			isServable = false
-			a.printf("  NOT RESTORED: %s. Restore again with a later copy of the keys.\n", what)
+			a.printf("  NOT RESTORED: %s.\n", what)
 		}
 		if t.Refused != "" {
 			isServable = false

@@ -80,6 +80,13 @@ func CopyKeys(from, to string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A public key is enough to restore a log.
+	public, _ := fs.Glob(os.DirFS(from), keysDir+"/[^.]*/"+verifyKeyFile) // The pattern is well formed.
+	for _, file := range public {
+		if name := strings.Split(file, "/")[1]; !source.has(keysDir, name, creatingFile) {
+			names = append(names, name)
+		}
+	}
 	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 0 {
 		return nil, fmt.Errorf("%s has no keys: expected a data folder, or what trilha backup --keys wrote, with %s in it", from, keysDir)
 	}

@@ -8,12 +8,17 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
 
 	"github.com/trilha-audit/trilha"
 	"github.com/trilha-audit/trilha/internal/api"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/pgtest"
 	"github.com/trilha-audit/trilha/internal/retention"
+	"github.com/trilha-audit/trilha/internal/s3test"
+	"github.com/trilha-audit/trilha/internal/server"
 	st "github.com/trilha-audit/trilha/internal/server/servertest"
 	"github.com/trilha-audit/trilha/proof"
 )
@@ -79,5 +84,37 @@ func mustHoldTheFixture(t *testing.T, s *st.Server) {
 	s.Post("/v1/events", st.Event("kept", "pay", "cli_2")).Refused(http.StatusConflict)
 	if holds, rules := s.Get("/v1/holds").As[api.HoldList](), s.Get("/v1/rules").As[retention.Rules](); len(holds.Holds) != 1 || len(rules.Retention) != 1 || len(rules.Masking) != 1 {
 		t.Errorf("it has %+v and %+v", holds, rules)
+	}
+}
+
+// backup1.zip has a backup of that folder, its throwaway keys, and its archive,
+// which goes on for one more event. It is never made again either.
+func TestABackupAndAnArchiveInFormat1Restore(t *testing.T) {
+	t.Parallel()
+	files, err := zip.OpenReader("testdata/backup1.zip")
+	st.Check(t, err)
+	dir, bucket := t.TempDir(), s3test.New(t, true)
+	st.Check(t, os.CopyFS(dir, files))
+	for _, file := range files.File {
+		if strings.HasSuffix(file.Name, ".gz") {
+			_, err := bucket.FPutObject(t.Context(), bucket.Name, file.Name, filepath.Join(dir, file.Name),
+				minio.PutObjectOptions{Mode: minio.Compliance, RetainUntilDate: time.Now().AddDate(99, 0, 0), SendContentMd5: true})
+			st.Check(t, err)
+		}
+	}
+	st.Check(t, files.Close())
+
+	from := config.Config{Archive: config.Archive{Settings: bucket.Settings}}
+	_, archived := restore(t, from, server.RestoreOrder{Keys: filepath.Join(dir, "safe")})
+	cfg, main := restore(t, from, server.RestoreOrder{Keys: filepath.Join(dir, "safe"), File: openBackup(t, st.ReadFile(t, dir, "backup"))})
+	if main.Checkpoint != archived.Checkpoint || main.Refused != "" || main.VaultLost != 1 {
+		t.Fatalf("got %+v, and from the archive alone %+v", main, archived)
+	}
+	s := st.Start(t, cfg)
+	s.MustBeIntact()
+	s.Get("/v1/events/tail").OK()
+	s.Get("/v1/events/removed").Refused(http.StatusNotFound)
+	if event := reveal(s.Client, "kept").Event; !strings.Contains(string(event), "529.982.247-25") {
+		t.Errorf("a reveal gives %s", event)
 	}
 }

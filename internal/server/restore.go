@@ -10,11 +10,13 @@ import (
 	"os"
 	"slices"
 
+	"github.com/trilha-audit/trilha/internal/anchor"
 	"github.com/trilha-audit/trilha/internal/backup"
 	"github.com/trilha-audit/trilha/internal/config"
 	"github.com/trilha-audit/trilha/internal/store/embedded"
 	"github.com/trilha-audit/trilha/internal/store/transfer"
 	"github.com/trilha-audit/trilha/internal/trail"
+	"github.com/trilha-audit/trilha/internal/vault"
 	"github.com/trilha-audit/trilha/proof"
 )
 
@@ -43,10 +45,12 @@ type RestoredTrail struct {
 	NewVaultKey bool  `json:"new_vault_key,omitzero"`
 	// HoldsToRenew cover every record, since their pseudonyms are lost.
 	HoldsToRenew []string `json:"holds_to_renew,omitzero"`
-	// LeftOut says what there is a sign of, and no key for.
+	// LeftOut says what may exist and was not restored, and what to do.
 	LeftOut []string `json:"left_out,omitzero"`
 	// Refused says why no server may continue the trail.
 	Refused string `json:"refused,omitzero"`
+
+	lead vault.Lead
 }
 
 const (
@@ -141,7 +145,7 @@ func (r *restore) run(ctx context.Context) (restored []RestoredTrail, err error)
 		defer func() { err = errors.Join(err, r.staged.Close()) }()
 	}
 	restored = make([]RestoredTrail, len(names))
-	for _, step := range []func(context.Context, *RestoredTrail) error{r.rebuild, r.moveToDatabase, r.tryOpening} {
+	for _, step := range []func(context.Context, *RestoredTrail) error{r.rebuild, r.moveToDatabase, r.passLead, r.tryOpening} {
 		for i, name := range names {
 			restored[i].Name = name
 			if err := step(ctx, &restored[i]); err != nil {
@@ -195,12 +199,22 @@ func (r *restore) moveToDatabase(ctx context.Context, done *RestoredTrail) error
 	to := r.store.Trail(done.Name)
 	_, err := transfer.Copy(ctx, to, r.staged.Trail(done.Name), func(n, total int64) { r.Progress("Copying", done.Name, n, total) })
 	if err == nil {
-		_, _, err = r.mend(ctx, done.Name, to, nil)
+		_, _, err = r.mend(ctx, done, to, nil)
 	}
 	if err != nil {
 		return fmt.Errorf("%w; the database may hold a part, so give another empty one", err)
 	}
 	return nil
+}
+
+func (r *restore) passLead(ctx context.Context, done *RestoredTrail) error {
+	if done.lead.Known > 0 && done.Refused == "" {
+		done.Refused = (&anchor.AheadError{Name: "the vault", Known: anchor.Known{Size: done.lead.Known}, LogSize: done.Records}).Error()
+	}
+	if done.lead.HasDestroyed() {
+		done.Refused += "; its vault has erasures from among those, and can be verified only once a successor has announced them again"
+	}
+	return done.lead.Pass(ctx, r.store.Trail(done.Name).Vault)
 }
 
 // tryOpening finds out what a start would say.

@@ -387,10 +387,67 @@ func TestATrailThatTheKeysLackIsNotLeftOutInSilence(t *testing.T) {
 	s.NewTrail("early")
 	order := backUp(t, s)
 	s.NewTrail("late")
+	public := st.ReadFile(t, s.Config.Data, "keys/late/signing.pub")
 	stopArchived(s)
 	_, restored, err := tryRestore(t, s.Config, order)
 	if st.Check(t, err); len(restored) != 2 || len(restored[1].LeftOut) != 1 || !strings.Contains(restored[1].LeftOut[0], "the trail late") {
 		t.Errorf("got %+v", restored)
+	}
+
+	// Its public key is enough to get its log back.
+	st.Check(t, os.Mkdir(filepath.Join(order.Keys, "keys/late"), 0o700))
+	st.Check(t, os.WriteFile(filepath.Join(order.Keys, "keys/late/signing.pub"), []byte(public), 0o600))
+	cfg, restored, err := tryRestore(t, s.Config, order)
+	if st.Check(t, err); len(restored) != 3 || restored[2].LeftOut != nil || !strings.Contains(restored[1].Refused, "signing key") {
+		t.Fatalf("got %+v", restored)
+	}
+	_, err = server.Succeed(t.Context(), cfg, server.SuccessorOrder{Trail: "late", Reason: "keys lost", Confirmed: true})
+	st.Check(t, err)
+	st.Start(t, cfg).MustBeIntact()
+}
+
+func TestAMistypedArchiveIsNotTakenForAnEmptyTail(t *testing.T) {
+	t.Parallel()
+	s := st.Start(t, withArchive(t, st.Config(t)))
+	mistyped := s.Config
+	mistyped.Archive.URL += "s"
+	if _, main := restore(t, mistyped, backUp(t, s)); len(main.LeftOut) != 1 || !strings.Contains(main.LeftOut[0], "check its address") {
+		t.Errorf("got %+v", main)
+	}
+}
+
+func TestASurvivingVaultKeepsWhatTheArchiveLacks(t *testing.T) {
+	t.Parallel()
+	for name, erases := range map[string]bool{"events": false, "an erasure": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := st.Start(t, withArchive(t, st.EmbeddedConfig(t)))
+			s.Record(byPerson("ana-1", "ana@example.com"), byPerson("rui-1", "rui@example.com"))
+			head, unarchived := stopArchived(s), s.Config
+			unarchived.Archive = config.Archive{}
+			later := st.Start(t, unarchived)
+			later.Record(byPerson("eva-1", "eva@example.com"))
+			if erases {
+				later.Post("/v1/person/erase", `{"ids":["ana@example.com"],"reason":"request 7","confirm":true}`).OK()
+			}
+			later.Stop()
+			// As after a crash, only the vault knows of those.
+			st.Check(t, os.WriteFile(filepath.Join(s.Config.Data, "keys/main/head"), []byte(head), 0o600))
+			st.Check(t, os.RemoveAll(filepath.Join(s.Config.Data, "log")))
+
+			cfg, main := restore(t, s.Config, server.RestoreOrder{Keys: s.Config.Data})
+			if !strings.HasPrefix(main.Refused, "the vault knows of") {
+				t.Errorf("got %+v", main)
+			}
+			_, err := st.TryStart(t, cfg)
+			wantError(t, err, "successor")
+			succeed(t, cfg, server.SuccessorOrder{KeepTokens: true})
+			r := st.Start(t, cfg)
+			r.MustBeIntact()
+			if ana, rui := reveal(r.Client, "ana-1"), reveal(r.Client, "rui-1"); (len(ana.Erased) == 2) != erases || len(rui.Originals) != 2 {
+				t.Errorf("got %+v and %+v", ana, rui)
+			}
+		})
 	}
 }
 

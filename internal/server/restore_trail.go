@@ -30,7 +30,7 @@ func (r *restore) rebuild(ctx context.Context, done *RestoredTrail) error {
 	if from.VaultSize, err = r.fillVault(ctx, done, storage.Vault); err != nil {
 		return err
 	}
-	t, report, err := r.mend(ctx, done.Name, storage, &from)
+	t, report, err := r.mend(ctx, done, storage, &from)
 	if errors.Is(err, vault.ErrWrongKey) {
 		return fmt.Errorf("%w; give the vault.key of the time when it was backed up. If that is lost, --without-vault %s gives up every original", err, done.Name)
 	}
@@ -46,6 +46,7 @@ func (r *restore) rebuild(ctx context.Context, done *RestoredTrail) error {
 
 // findLeftOut looks for what was started after the keys were copied.
 func (r *restore) findLeftOut(ctx context.Context, done *RestoredTrail, t *trail.Trail) error {
+	const laterKeys = "; restore again with a later copy of the keys"
 	found, err := t.Having(ctx, []index.Term{record.Action.Term(actionTrailCreated)})
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (r *restore) findLeftOut(ctx context.Context, done *RestoredTrail, t *trail
 			return err
 		}
 		if name := created.Tree.TextAt("subject", "id"); created.Action() == actionTrailCreated && !r.folder.has(keysDir, name) {
-			done.LeftOut = append(done.LeftOut, "the trail "+name+", whose creation this one records")
+			done.LeftOut = append(done.LeftOut, "the trail "+name+", whose creation this one records"+laterKeys)
 		}
 	}
 	if r.bucket == nil {
@@ -63,7 +64,7 @@ func (r *restore) findLeftOut(ctx context.Context, done *RestoredTrail, t *trail
 	}
 	successors, err := r.bucket.Successors(ctx, t.Head().Origin)
 	for _, origin := range successors {
-		done.LeftOut = append(done.LeftOut, origin+", which is in the archive as its successor")
+		done.LeftOut = append(done.LeftOut, origin+", which is in the archive as its successor"+laterKeys)
 	}
 	return err
 }
@@ -88,6 +89,8 @@ func (r *restore) fillLog(ctx context.Context, done *RestoredTrail, log trail.Lo
 		source = r.bucket.Log(key)
 		if extent, err = source.Extent(ctx, saved.Records); err != nil && (!errors.Is(err, archive.ErrEmpty) || saved.Name == "") {
 			return nil, err
+		} else if err != nil {
+			done.LeftOut = append(done.LeftOut, "any event or erasure after the backup, since "+err.Error())
 		}
 	}
 	progress := func() { r.Progress("Restoring", done.Name, refill.Size(), max(saved.Records, extent.Whole.Size)) }
@@ -126,7 +129,11 @@ func (r *restore) fillVault(ctx context.Context, done *RestoredTrail, store vaul
 		if err != nil {
 			return 0, fmt.Errorf("the vault in %s: %w; move a damaged log aside first", r.Keys, err)
 		}
-		return done.Records, errors.Join(vault.Fill(ctx, store, vault.Surviving(ctx, old.Trail(done.Name).Vault, done.Records)), old.Close())
+		surviving := old.Trail(done.Name).Vault
+		if done.lead, err = vault.LeadOf(ctx, surviving, done.Records); err == nil {
+			err = vault.Fill(ctx, store, vault.Surviving(ctx, surviving, done.Records))
+		}
+		return done.Records, errors.Join(err, old.Close())
 	}
 	keys, err := r.folder.readKeys(done.Name, true)
 	if done.NewVaultKey = len(keys.Vault) != vault.KeySize; err == nil && done.NewVaultKey {
@@ -137,7 +144,8 @@ func (r *restore) fillVault(ctx context.Context, done *RestoredTrail, store vaul
 	return 0, err
 }
 
-func (r *restore) mend(ctx context.Context, name string, storage trail.Storage, from *trail.Restoration) (t *trail.Trail, report proof.Report, err error) {
+func (r *restore) mend(ctx context.Context, done *RestoredTrail, storage trail.Storage, from *trail.Restoration) (t *trail.Trail, report proof.Report, err error) {
+	name := done.Name
 	keys, err := r.folder.readKeys(name, true)
 	if err == nil && keys.Vault == nil {
 		err = vault.ErrWrongKey
@@ -148,7 +156,11 @@ func (r *restore) mend(ctx context.Context, name string, storage trail.Storage, 
 	opts := r.options(name, keys)
 	opts.Storage = storage
 	r.Progress("Indexing", name, 0, 0)
-	if t, err = trail.Mend(ctx, opts, from); err != nil {
+	if t, err = trail.Mend(ctx, opts, from); err == nil && done.lead.HasDestroyed() {
+		opts.ReadOnly, opts.Keys.Vault = true, nil
+		t, err = trail.Open(ctx, opts)
+	}
+	if err != nil {
 		return nil, report, err
 	}
 	report, err = t.Verify(ctx, proof.Options{Progress: func(n, total int64) { r.Progress("Verifying", name, n, total) }})

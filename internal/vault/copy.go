@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"encoding/binary"
 	"iter"
 	"slices"
 )
@@ -106,6 +107,43 @@ func Surviving(ctx context.Context, store Store, size int64) iter.Seq2[Pair, err
 			}
 		}
 	}
+}
+
+// A Lead is what a vault that has outlived its log knows of the records that are lost.
+type Lead struct {
+	// Known is a size that the log has had, or 0 if the vault knows of none later.
+	Known int64
+	// purged is set if some of those records erased or removed.
+	purged int64
+}
+
+// LeadOf compares a vault with a log of size records.
+func LeadOf(ctx context.Context, store Store, size int64) (lead Lead, err error) {
+	v := &Vault{store: store}
+	known, err := v.KnowsOf(ctx)
+	if err != nil || known <= size {
+		return Lead{}, err
+	}
+	purged, err := v.Purged(ctx)
+	if purged <= size {
+		purged = 0
+	}
+	return Lead{known, purged}, err
+}
+
+// HasDestroyed means that the vault fits the log only after a Rewind.
+func (l Lead) HasDestroyed() bool { return l.purged > 0 }
+
+// Pass gives what Surviving left out to the copy, so that a start refuses it and a successor rewinds it.
+func (l Lead) Pass(ctx context.Context, to Store) error {
+	if l.Known == 0 {
+		return nil
+	}
+	pairs := []Pair{emptyJournal(l.Known + 1)} // A batch began at Known.
+	if l.HasDestroyed() {
+		pairs = append(pairs, Pair{[]byte{purgedSpace}, binary.BigEndian.AppendUint64(nil, uint64(l.purged))})
+	}
+	return to.Apply(ctx, pairs)
 }
 
 // fillBytes is small, since each pair may be a row.
