@@ -156,6 +156,19 @@ func (e Entry) fits(seal proof.Seal) bool {
 	return seal.RecordHash == proof.RecordHash(e.Record)
 }
 
+// checkVaultIsNotAhead catches what a sweep does not: a lost erasure, and a vault
+// that was restored into the log's own database, which is never swept.
+func (t *Trail) checkVaultIsNotAhead(ctx context.Context) error {
+	known, err := t.vault.KnowsOf(ctx)
+	if err == nil && known > t.Head().Size {
+		// Another server may have gone on meanwhile.
+		if err = t.Refresh(ctx); err == nil && known > t.Head().Size {
+			err = vault.ErrAhead
+		}
+	}
+	return err
+}
+
 // checkVaultIsCurrent catches a vault from an older backup, which would give
 // known people new pseudonyms.
 func (t *Trail) checkVaultIsCurrent(ctx context.Context) error {

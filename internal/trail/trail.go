@@ -181,6 +181,9 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 	if err := t.recover(ctx, opts.Floor); err != nil {
 		return nil, err
 	}
+	if err := t.checkVaultIsNotAhead(ctx); err != nil {
+		return nil, err
+	}
 	if err := t.loadLosses(ctx); err != nil {
 		return nil, err
 	}
