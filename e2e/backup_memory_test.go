@@ -33,6 +33,13 @@ func TestMeasureBackup(t *testing.T) {
 }
 
 func measureBackup(t *testing.T, events int) {
+	// A new SeaweedFS can take 20 seconds over its first archive, which is not ours to count.
+	warm := newWorkplace(t)
+	warm.withArchive()
+	first := warm.serve()
+	first.awaitArchive()
+	first.stop()
+
 	w, start := newWorkplace(t), time.Now()
 	report := func(step string, cmd *exec.Cmd) {
 		fmt.Printf("%9d events  %-30s %7.1f s %6d MiB\n", events, step, time.Since(start).Seconds(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)
