@@ -113,7 +113,7 @@ func TestEnsureID(t *testing.T) {
 		`{}`:                               `{"event_id":"new"}`,
 		`{"a":{"event_id":"inner"}}`:       `{"event_id":"new","a":{"event_id":"inner"}}`,
 		`{"a":1.0,"event_id":null,"b":2}`:  `{"a":1.0,"event_id":"new","b":2}`,
-		`{"event_id":null,"event_id":"b"}`: `{"event_id":"new","event_id":"b"}`,
+		`{"event_id":null,"event_id":"b"}`: `{"event_id":null,"event_id":"b"}`, // The server refuses it.
 		`{"a":1,"event\u005fid":"mine"}`:   `{"a":1,"event\u005fid":"mine"}`,
 		`{"event_id":7}`:                   `{"event_id":7}`,
 	} {
