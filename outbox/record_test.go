@@ -125,7 +125,7 @@ func TestApplicationsLinkNoStorageEngine(t *testing.T) {
 	t.Parallel()
 	output, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}").Output()
 	st.Check(t, err)
-	allowed := regexp.MustCompile(`^(github.com/trilha-audit/trilha(/outbox|/internal/(event|eventid|jsontree|keychain|mask|refusal))?$|github.com/jackc/|github.com/agnivade/|golang.org/x/)`)
+	allowed := regexp.MustCompile(`^(github.com/trilha-audit/trilha(/outbox|/internal/(event|eventid|jsontree|keychain|loopback|mask|pgurl|refusal))?$|github.com/jackc/|github.com/agnivade/|golang.org/x/)`)
 	for path := range strings.FieldsSeq(string(output)) {
 		if !allowed.MatchString(path) {
 			t.Errorf("an application that imports outbox links %s", path)

@@ -84,7 +84,7 @@ func (ts *trails) open(ctx context.Context, name string, readOnly bool) error {
 	}
 	if err == nil && !readOnly {
 		if err = ts.checkAnchors(ctx, t); err != nil {
-			err = errors.Join(err, t.Close(ctx))
+			err = t.Abandon(ctx, err)
 		}
 	}
 	if err == nil {

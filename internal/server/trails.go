@@ -65,7 +65,7 @@ func (ts *trails) add(ctx context.Context, t *trail.Trail) error {
 		Checks: ts.cfg.ChecksOf(t.Name()), Actions: ts.cfg.ActionsOf(t.Name()), Anchors: ts.anchorsOf(t.Name()),
 	})
 	if err != nil {
-		return errors.Join(err, t.Close(ctx))
+		return t.Abandon(ctx, err)
 	}
 	gates := maps.Clone(*ts.gates.Load())
 	gates[t.Name()] = gate

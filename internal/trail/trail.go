@@ -157,7 +157,7 @@ func Create(ctx context.Context, opts Options, acts ...Act) (*Trail, error) {
 		Metadata: map[string]string{"origin": origin, "public_key": opts.Keys.Public},
 	}
 	if _, err := t.Record(ctx, append([]Act{created}, acts...)...); err != nil {
-		return nil, errors.Join(err, t.Close(ctx))
+		return nil, t.Abandon(ctx, err)
 	}
 	return t, nil
 }
@@ -193,9 +193,15 @@ func Open(ctx context.Context, opts Options) (*Trail, error) {
 		err = cmp.Or(t.checkVaultIsCurrent(ctx), t.promoteKey())
 	}
 	if err != nil {
-		return nil, errors.Join(err, t.Close(ctx))
+		return nil, t.Abandon(ctx, err)
 	}
 	return t, nil
+}
+
+// Abandon closes a trail that err kept from being put to use, and returns the
+// cause. A trail that has halted tells its callers only that it has.
+func (t *Trail) Abandon(ctx context.Context, err error) error {
+	return errors.Join(cmp.Or(t.Err(), err), t.Close(ctx))
 }
 
 func newTrail(opts Options) (*Trail, error) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -66,8 +68,34 @@ type fault struct {
 	unsynced int // the percentage of it that survives the power cut
 }
 
+// A cloneSafeFS keeps the two calls in which a MemFS takes its lock twice apart
+// from CrashClone, with which they would deadlock. A failed store may still be making them.
+type cloneSafeFS struct {
+	*vfs.MemFS
+	mu sync.Mutex
+}
+
+func (fs *cloneSafeFS) Lock(name string) (io.Closer, error) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return fs.MemFS.Lock(name)
+}
+
+func (fs *cloneSafeFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return fs.MemFS.ReuseForWrite(oldName, newName, category)
+}
+
+func (fs *cloneSafeFS) CrashClone(cfg vfs.CrashCloneCfg) *vfs.MemFS {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return fs.MemFS.CrashClone(cfg)
+}
+
 // strike fails the write of that number. It reports false if there are not so many.
-func (f fault) strike(t *testing.T, disk *vfs.MemFS, run scenario, step int64) bool {
+func (f fault) strike(t *testing.T, memory *vfs.MemFS, run scenario, step int64) bool {
+	disk := &cloneSafeFS{MemFS: memory}
 	var writes atomic.Int64
 	faulty := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind.ReadOrWrite() != errorfs.OpIsWrite {
