@@ -68,7 +68,7 @@ type fault struct {
 	unsynced int // the percentage of it that survives the power cut
 }
 
-// A cloneSafeFS keeps the two calls in which a MemFS takes its lock twice apart
+// A cloneSafeFS keeps the calls in which a MemFS takes its lock twice apart
 // from CrashClone, with which they would deadlock. A failed store may still be making them.
 type cloneSafeFS struct {
 	*vfs.MemFS
@@ -79,6 +79,12 @@ func (fs *cloneSafeFS) Lock(name string) (io.Closer, error) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	return fs.MemFS.Lock(name)
+}
+
+func (fs *cloneSafeFS) Link(oldName, newName string) error {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	return fs.MemFS.Link(oldName, newName)
 }
 
 func (fs *cloneSafeFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCategory) (vfs.File, error) {
