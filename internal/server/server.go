@@ -43,7 +43,7 @@ type Started struct {
 // Run serves until ctx ends, then finishes the requests in progress. It calls
 // ready once it answers. If it returns an error, the process should end.
 func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(Started)) error {
-	addSpareProcessor()
+	addSpareProcessors()
 	listener, url, err := listen(cfg, net.ListenTCP)
 	if err != nil {
 		return err
@@ -82,11 +82,11 @@ func Run(ctx context.Context, cfg config.Config, log *slog.Logger, ready func(St
 	return err
 }
 
-// addSpareProcessor matters on a small machine: a thread in fsync keeps its Go
-// processor for a while, and a core would stand idle.
-var addSpareProcessor = sync.OnceFunc(func() {
+// addSpareProcessors matters on a small machine. While events are drafted on every
+// core, one is for the thread that is in fsync, and one for the network.
+var addSpareProcessors = sync.OnceFunc(func() {
 	if n := runtime.GOMAXPROCS(0); n <= 4 && os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(n + 1)
+		runtime.GOMAXPROCS(n + 2)
 	}
 })
 

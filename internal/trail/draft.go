@@ -20,11 +20,12 @@ import (
 // maxRecordBytes bounds what masking may make of one event.
 const maxRecordBytes = 32 << 20
 
-// A parsed event can take 60 times its size, so large ones wait for a processor
-// before they are parsed, not after.
+// Events wait for a core before they are parsed. A large one can take 60 times its
+// size as a tree, and small ones would crowd out the goroutines that commit. Each
+// size has its own queue, so that a small event never waits for a large one.
 const largeEventBytes = 64 << 10
 
-var largeEvents = make(chan struct{}, runtime.GOMAXPROCS(0))
+var largeEvents, smallEvents = make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // A draft is a record with all the work done that does not depend on its index.
 type draft struct {
@@ -48,6 +49,9 @@ func (t *Trail) draftEvent(ctx context.Context, r *request, data []byte) (draft,
 	if len(data) > largeEventBytes {
 		largeEvents <- struct{}{}
 		defer func() { <-largeEvents }()
+	} else if t.shared == nil { // On a database, a draft also waits for its pseudonyms.
+		smallEvents <- struct{}{}
+		defer func() { <-smallEvents }()
 	}
 	parser := parsers.Get().(*jsontree.Parser)
 	defer parsers.Put(parser)

@@ -34,7 +34,7 @@ func (t *Trail) start() {
 func (t *Trail) sequence() {
 	callers := 0
 	for first := range t.queue {
-		group := t.gather(first, callers/2)
+		group := t.gather(first, callers)
 		err := t.commit(context.Background(), func() []*request { return group })
 		callers = max(len(group)+len(t.queue), callers*7/8)
 		for _, r := range group {
@@ -96,16 +96,17 @@ func (t *Trail) whileOpen(do func() error) error {
 	return do()
 }
 
-const (
-	// Below minCrowd requests, a commit never waits.
-	minCrowd = 8
-	maxWait  = 2 * time.Millisecond
-)
+// Below minCrowd requests, a commit never waits.
+const minCrowd = 8
 
-// gather takes whatever is waiting. Under load it waits a moment for wanted
-// requests, half of the recent callers: a commit costs as much as several
-// events, and the other half keep the processors busy meanwhile.
-func (t *Trail) gather(first *request, wanted int) []*request {
+// gather takes whatever is waiting. Under load it waits a moment for half of the
+// recent callers: a commit costs as much as several events, and the other half
+// keep the processors busy meanwhile. A database's commit costs more.
+func (t *Trail) gather(first *request, callers int) []*request {
+	wanted, maxWait := callers/2, 2*time.Millisecond
+	if t.shared != nil && wanted >= minCrowd {
+		wanted, maxWait = callers*3/4, 5*time.Millisecond
+	}
 	runtime.Gosched() // Requests that only lack a processor get to join.
 	var timeout <-chan time.Time
 	group := []*request{first}
