@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	// maxRecords bounds a report's time, and its memory at some 40 bytes a record.
 	maxRecords = 4_000_000
 	pageSize   = 5000
+	// maxKept is how many records are kept from the search, and so not read twice.
+	maxKept = 10 * pageSize
 )
 
 // A Source is a trail as one reader may see it.
@@ -34,6 +37,7 @@ type selection struct {
 	indexes []int64
 	terms   []index.Term
 	hasTerm map[index.Term]bool
+	kept    map[int64]*call
 }
 
 // eachCall gives take every call whose first record matches the filters.
@@ -61,11 +65,14 @@ func (s Source) eachCall(ctx context.Context, filters url.Values, take func(*cal
 func (s Source) find(ctx context.Context, filters url.Values, wanted role, joinedBy record.Field, room int) (*selection, error) {
 	filters.Set("order", "asc") // Neighbours in the log are then read together.
 	q, err := search.New(ctx, s.Trail, s.Scope, filters)
-	found := &selection{role: wanted, hasTerm: map[index.Term]bool{}}
+	found := &selection{role: wanted, hasTerm: map[index.Term]bool{}, kept: map[int64]*call{}}
 	for err == nil && !q.Done() {
 		err = q.Page(ctx, pageSize, func(r *trail.Stored) {
 			if roleOf(&r.Tree) != wanted {
 				return
+			}
+			if len(found.kept) < maxKept {
+				found.kept[r.Entry.Index] = readCall(r)
 			}
 			term := termOf(r, joinedBy)
 			if found.indexes = append(found.indexes, r.Entry.Index); !found.hasTerm[term] {
@@ -94,6 +101,13 @@ func (s Source) complete(ctx context.Context, found *selection, take func(*call)
 			return err
 		}
 		var records []*call
+		indexes = slices.DeleteFunc(indexes, func(at int64) bool {
+			c, isKept := found.kept[at]
+			if delete(found.kept, at); isKept { // Assembling changes it.
+				records = append(records, c)
+			}
+			return isKept
+		})
 		for r, err := range s.Trail.Records(ctx, slices.Values(indexes)) {
 			if err != nil {
 				return err
@@ -102,6 +116,7 @@ func (s Source) complete(ctx context.Context, found *selection, take func(*call)
 				records = append(records, readCall(r))
 			}
 		}
+		slices.SortFunc(records, func(a, b *call) int { return cmp.Compare(a.indexes[0], b.indexes[0]) })
 		for _, c := range assemble(records) {
 			if _, matches := slices.BinarySearch(found.indexes, c.indexes[0]); matches {
 				if err := take(c); err != nil {

@@ -89,7 +89,7 @@ func (a *Audit) compare(ctx context.Context, s *segment) (firstBad int64, err er
 		return -1, nil
 	}
 	err = a.index.read(ctx, func(c Cursor) error {
-		firstBad = s.first + int64(firstDifference(s, newStoredReader(c, true)))
+		firstBad = s.first + int64(firstDifference(s, newStoredReader(owners.Add(1), c, true)))
 		return nil
 	})
 	return firstBad, err

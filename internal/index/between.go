@@ -34,7 +34,7 @@ func (x *Index) Between(ctx context.Context, first int64, q Query, limit int) (f
 
 	if len(zones) > 0 && first < zones[len(zones)-1].end() {
 		err = x.read(ctx, func(c Cursor) (err error) {
-			r := newStoredReader(c, true)
+			r := newStoredReader(x.owner, c, true)
 			for i := 0; i < len(zones) && err == nil; i++ {
 				found, err = collect(found, &zones[i], r)
 			}

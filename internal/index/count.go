@@ -17,7 +17,7 @@ func (x *Index) Count(ctx context.Context, q Query, edges []int64) ([]int64, err
 	if err != nil {
 		return nil, err
 	}
-	return t.counts, x.read(ctx, func(c Cursor) error { return t.add(ctx, stored.zones, newStoredReader(c, true)) })
+	return t.counts, x.read(ctx, func(c Cursor) error { return t.add(ctx, stored.zones, newStoredReader(x.owner, c, true)) })
 }
 
 func (x *Index) countRecent(ctx context.Context, t *tally) (*catalog, error) {
@@ -125,7 +125,7 @@ func (t *tally) addPage(u undated, page int, r pageReader) error {
 	return nil
 }
 
-// A pageReader also gives a whole page of times, which is valid until the next of that clock.
+// A pageReader also gives a whole page of times.
 type pageReader interface {
 	reader
 	timesIn(z *zone, clock, page int) ([]int64, error)
@@ -133,12 +133,4 @@ type pageReader interface {
 
 func (s *segment) timesIn(_ *zone, clock, page int) ([]int64, error) {
 	return s.times[clock][page*timesPerPage : min((page+1)*timesPerPage, s.count)], nil
-}
-
-func (r *storedReader) timesIn(z *zone, clock, page int) ([]int64, error) {
-	size := min(z.count-page*timesPerPage, timesPerPage)
-	if _, err := r.timeIn(z, clock, uint16(page*timesPerPage+size-1)); err != nil {
-		return nil, err
-	}
-	return r.pages[clock].times[:size], nil
 }

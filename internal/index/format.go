@@ -1,7 +1,6 @@
 package index
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json/v2"
@@ -99,28 +98,18 @@ func appendTimes(value []byte, times []int64) []byte {
 	return value
 }
 
-// A timeDecoder reads a page of times only as far as it is asked.
-type timeDecoder struct {
-	times []int64
-	rest  []byte
-}
-
-func (d *timeDecoder) reset(value []byte) { d.times, d.rest = d.times[:0], bytes.Clone(value) }
-
-func (d *timeDecoder) at(place int) (int64, error) {
+func decodeTimes(value []byte) ([]int64, error) {
+	times := make([]int64, 0, timesPerPage)
 	var t int64
-	if len(d.times) > 0 {
-		t = d.times[len(d.times)-1]
-	}
-	for len(d.times) <= place {
-		difference, size := binary.Varint(d.rest)
+	for len(value) > 0 {
+		difference, size := binary.Varint(value)
 		if size <= 0 {
-			return 0, ErrDamaged
+			return nil, ErrDamaged
 		}
 		t += difference
-		d.times, d.rest = append(d.times, t), d.rest[size:]
+		times, value = append(times, t), value[size:]
 	}
-	return d.times[place], nil
+	return times, nil
 }
 
 func appendOffsets(value []byte, offsets []uint16) []byte {

@@ -85,7 +85,9 @@ const (
 type Index struct {
 	store       Store
 	segmentSize int
-	flushing    sync.Mutex
+	// owner names its pages in knownPages.
+	owner    int64
+	flushing sync.Mutex
 
 	mu     sync.RWMutex
 	stored *catalog
@@ -100,7 +102,7 @@ type Index struct {
 // Open loads the list of stored segments. The caller then adds the records
 // from Size onwards. segmentSize is at most 65,536.
 func Open(ctx context.Context, store Store, segmentSize int) (*Index, error) {
-	x := &Index{store: store, segmentSize: segmentSize, labels: map[string]struct{}{}}
+	x := &Index{store: store, segmentSize: segmentSize, owner: owners.Add(1), labels: map[string]struct{}{}}
 	zones, labels, _, err := x.readZones(ctx, nil, math.MaxInt64)
 	for _, label := range labels {
 		x.labels[label] = struct{}{}
@@ -264,7 +266,7 @@ func (x *Index) Last(ctx context.Context, term Term) (int64, error) {
 		return last, nil
 	}
 	err := x.read(ctx, func(c Cursor) error {
-		number := newStoredReader(c, false).seek(term, uint32(len(zones)-1))
+		number := newStoredReader(x.owner, c, false).seek(term, uint32(len(zones)-1))
 		if number < 0 {
 			return nil
 		}

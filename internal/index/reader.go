@@ -3,6 +3,9 @@ package index
 import (
 	"bytes"
 	"math"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 )
 
 // A reader gives a search the contents of segments, stored or in memory.
@@ -18,6 +21,7 @@ func (s *segment) timeIn(_ *zone, clock int, offset uint16) (int64, error) {
 }
 
 type storedReader struct {
+	owner     int64
 	cursor    Cursor
 	ascending bool
 	// absent holds, for each term, the last run of segments found not to have
@@ -29,13 +33,25 @@ type storedReader struct {
 type run struct{ first, last int64 }
 
 type timePage struct {
-	zone *zone
-	page int
-	timeDecoder
+	name  pageName
+	times []int64
 }
 
-func newStoredReader(cursor Cursor, ascending bool) *storedReader {
-	return &storedReader{cursor: cursor, ascending: ascending, absent: map[Term]run{}}
+type pageName struct {
+	owner       int64
+	segment     uint32
+	clock, page int
+}
+
+// knownPages is shared by all trails, and holds the times of two million records in 16 MiB.
+// A stored page never changes. Each owner is a number from owners.
+var (
+	knownPages, _ = lru.New[pageName, []int64](8192) // Only a size below 1 fails.
+	owners        atomic.Int64
+)
+
+func newStoredReader(owner int64, cursor Cursor, ascending bool) *storedReader {
+	return &storedReader{owner: owner, cursor: cursor, ascending: ascending, absent: map[Term]run{}}
 }
 
 func (r *storedReader) offsetsIn(z *zone, term Term) ([]uint16, error) {
@@ -72,14 +88,29 @@ func (r *storedReader) seek(term Term, number uint32) int64 {
 }
 
 func (r *storedReader) timeIn(z *zone, clock int, offset uint16) (int64, error) {
-	cached, page := &r.pages[clock], int(offset)/timesPerPage
-	if cached.zone != z || cached.page != page {
+	times, err := r.timesIn(z, clock, int(offset)/timesPerPage)
+	if err != nil {
+		return 0, err
+	}
+	return times[int(offset)%timesPerPage], nil
+}
+
+func (r *storedReader) timesIn(z *zone, clock, page int) (times []int64, err error) {
+	last, name := &r.pages[clock], pageName{r.owner, z.number, clock, page}
+	if last.times != nil && last.name == name {
+		return last.times, nil
+	}
+	times, isKnown := knownPages.Get(name)
+	if !isKnown {
 		key := clockKey(clock, page, z.number)
 		if !r.cursor.SeekGE(key) || !bytes.Equal(r.cursor.Key(), key) {
-			return 0, ErrDamaged
+			return nil, ErrDamaged
 		}
-		cached.zone, cached.page = z, page
-		cached.reset(r.cursor.Value())
+		if times, err = decodeTimes(r.cursor.Value()); err != nil || len(times) != min(z.count-page*timesPerPage, timesPerPage) {
+			return nil, ErrDamaged
+		}
+		knownPages.Add(name, times)
 	}
-	return cached.at(int(offset) % timesPerPage)
+	*last = timePage{name, times}
+	return times, nil
 }

@@ -42,7 +42,7 @@ func (x *Index) Search(ctx context.Context, q Query, limit int) ([]Hit, error) {
 		zones = stored.earliestFirst
 	}
 	err = x.read(ctx, func(c Cursor) error {
-		r := newStoredReader(c, q.Ascending)
+		r := newStoredReader(x.owner, c, q.Ascending)
 		for _, z := range zones {
 			if span := z.spans[orderTime]; q.Ascending && span.Min > s.Time.Max || !q.Ascending && span.Max < s.Time.Min {
 				break

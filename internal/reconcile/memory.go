@@ -9,7 +9,7 @@ const (
 	manyRows = 100_000
 	// sparingGCPercent is for a heap that is mostly rows and the store's cache.
 	// They have no pointers, so collecting more often costs little.
-	sparingGCPercent = 50
+	sparingGCPercent = 20
 )
 
 var sparing struct {
