@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json/v2"
 	"errors"
@@ -80,9 +81,6 @@ func startOnPostgres(ctx context.Context, b *benchmark, s *server) error {
 	return startTrilha(ctx, b, s, "--postgres", logins.Server.URL)
 }
 
-// ownRecords is how many acts of its own the server may record during a run.
-const ownRecords = 10
-
 func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) error {
 	folder := filepath.Join(s.dir, "data")
 	s.serveAgain = func(ctx context.Context) error {
@@ -101,14 +99,28 @@ func startTrilha(ctx context.Context, b *benchmark, s *server, flags ...string) 
 	}
 	s.token = strings.TrimSpace(string(token))
 	before, err := logSize(ctx, s)
-	s.holds = func(ctx context.Context, sent tally) error {
-		after, err := logSize(ctx, s)
-		if grown := after - before; err == nil && (grown < sent.events || grown > sent.events+ownRecords) {
-			return fmt.Errorf("acknowledged %d events, but its log grew by %d", sent.events, grown)
-		}
+	s.holds = func(ctx context.Context, sent tally) error { return s.hasGrown(ctx, before, sent) }
+	return err
+}
+
+// hasGrown checks that the log has gained exactly what was sent, beside Trilha's own records.
+func (s *server) hasGrown(ctx context.Context, before int64, sent tally) error {
+	after, sizeErr := logSize(ctx, s)
+	body, searchErr := s.get(ctx, "/v1/events?action=trilha.*&limit=1000")
+	var own struct{ Events []struct{ Index int64 } }
+	if err := cmp.Or(sizeErr, searchErr, json.Unmarshal(body, &own, json.MatchCaseInsensitiveNames(true))); err != nil {
 		return err
 	}
-	return err
+	grown := after - before
+	for _, e := range own.Events {
+		if before <= e.Index && e.Index < after {
+			grown--
+		}
+	}
+	if grown != sent.events {
+		return fmt.Errorf("acknowledged %d events, but its log gained %d", sent.events, grown)
+	}
+	return nil
 }
 
 // run runs one of Trilha's commands, as a client of s.

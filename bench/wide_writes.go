@@ -99,8 +99,8 @@ func (v *survey) timeOverload(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if after, err := logSize(ctx, v.s); err != nil || after-before < sent.events || after-before > sent.events+ownRecords {
-		return fmt.Errorf("acknowledged %d events, but the log grew by %d: %w", sent.events, after-before, err)
+	if err := v.s.hasGrown(ctx, before, sent); err != nil {
+		return err
 	}
 	v.note("5,000 clients: recorded, refused with 429, peak memory", "%.0f/s, %.0f%%, %.0f MB", rate, 100*float64(sent.refused)/float64(events.size()), v.peakMB)
 	return nil
