@@ -25,6 +25,9 @@ func Identify(term string) []Identifier {
 	}
 	if len(readings) == 0 {
 		add(s.scan(term, 0))
+	}
+	// This is how an entry of seen is read when it is not one identifier.
+	if len(s.scanWhole(term, declared)) == 0 {
 		add(s.scan(term, strict))
 	}
 	return append(readings, opaqueID(term))
