@@ -51,8 +51,8 @@ func (s *soak) count(what string) { s.change(func() { s.counts[what]++ }) }
 // TestSoak has kills in its first half. The second has none, since a process
 // must live a while to show a leak. Run it on each engine:
 //
-//	go test -tags soak -run Soak -v -timeout 0 ./e2e -soak 10m
-//	TEST_ENGINE=postgres go test -tags soak -run Soak -v -timeout 0 ./e2e -soak 10m
+//	go test -tags soak -run Soak -v -count=1 -timeout 0 ./e2e -soak 10m
+//	TEST_ENGINE=postgres go test -tags soak -run Soak -v -count=1 -timeout 0 ./e2e -soak 10m
 func TestSoak(t *testing.T) {
 	s := newSoak(t)
 	stopClients := s.startClients()
