@@ -27,16 +27,12 @@ func TestMCPGatewayKilledMidway(t *testing.T) {
 		midway        = make(chan struct{})
 	)
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var request struct {
-			Params struct {
-				Meta map[string]string `json:"_meta"`
-			} `json:"params"`
-		}
-		if json.UnmarshalRead(r.Body, &request) != nil {
-			return // The gateway died while it sent this.
+		id, arrived := readCallID(r)
+		if !arrived {
+			return
 		}
 		mu.Lock()
-		if ran = append(ran, request.Params.Meta[mcprecord.MetaCallID]); len(ran) == calls/2 {
+		if ran = append(ran, id); len(ran) == calls/2 {
 			close(midway)
 		}
 		mu.Unlock()
@@ -88,4 +84,15 @@ func TestMCPGatewayKilledMidway(t *testing.T) {
 		t.Error("the gateway was killed too late to show anything")
 	}
 	s.server.MustBeIntact()
+}
+
+// readCallID reports false if the gateway died while it sent the call.
+func readCallID(r *http.Request) (id string, arrived bool) {
+	var request struct {
+		Params struct {
+			Meta map[string]string `json:"_meta"`
+		} `json:"params"`
+	}
+	err := json.UnmarshalRead(r.Body, &request)
+	return request.Params.Meta[mcprecord.MetaCallID], err == nil
 }

@@ -162,15 +162,11 @@ func (s *soak) expire() {
 
 // serveTool is the MCP server. A call that reaches it must have been recorded as started.
 func (s *soak) serveTool(w http.ResponseWriter, r *http.Request) {
-	var request struct {
-		Params struct {
-			Meta map[string]string `json:"_meta"`
-		} `json:"params"`
+	id, arrived := readCallID(r)
+	if !arrived {
+		return
 	}
-	if json.UnmarshalRead(r.Body, &request) != nil {
-		return // The gateway died while it sent this.
-	}
-	s.change(func() { s.facts[request.Params.Meta[mcprecord.MetaCallID]+".started"] = fact{acknowledged: now()} })
+	s.change(func() { s.facts[id+".started"] = fact{acknowledged: now()} })
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"CPF 529.982.247-25"}]}}`)
 }
